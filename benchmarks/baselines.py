@@ -9,14 +9,14 @@ import numpy as np
 import torch
 
 from model.bundle import Bundle
-from model.clip.onnx_encoder import OnnxImageEncoder
-from model.clip.store import ClipStore
-from model.clip.towers import load_image_tower
-from model.cores import available_cores
+from model.encoders.onnx_encoder import OnnxImageEncoder
+from model.encoders.store import ClipStore
+from model.encoders.towers import load_image_tower
 from model.features import Pixels, pool_grid
 from model.keywords import KeywordIndex
 from model.network import Prompt
-from model.tokenizer import END
+from model.runtime.cores import available_cores
+from model.text.tokenizer import END
 
 _BEAMS = 3
 _BLIP_TOKENS = 12

@@ -12,7 +12,7 @@ from model.bundle import STARTER, load_bundle
 from model.network import CachedDecoder, Captioner, Prompt
 from model.network.packed import pack_matrices
 from model.search.beam import BeamSearch
-from model.tokenizer import END
+from model.text.tokenizer import END
 
 _TOKENS, _BEAMS, _REPEATS = 12, 3, 9
 

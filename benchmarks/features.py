@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from model.clip.spec import SIGLIP_SPEC
-from model.clip.store import ClipStore
+from model.encoders.local import local_encoder
+from model.encoders.spec import SIGLIP_SPEC
+from model.encoders.store import ClipStore
 from model.features import ImageFeatures, Pixels
 from model.images import decode_image
-from model.pipeline import Hardware, local_encoder
+from model.runtime.hardware import Hardware
 
 T = TypeVar("T")
 R = TypeVar("R")

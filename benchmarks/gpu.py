@@ -19,14 +19,14 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from model.clip.torch_encoder import TorchImageEncoder
+from model.encoders.torch_encoder import TorchImageEncoder
 from model.features import pool_grid
 from model.network import Architecture, Captioner, Prompt, Sizes
-from model.precision import convert_matrices, products_in
-from model.recording import bucket, decoding_stream
+from model.runtime.cuda_graphs import bucket, decoding_stream
+from model.runtime.precision import convert_matrices, products_in
 from model.search.fluency import Fluency
 from model.search.graphed import GraphedSearch
-from model.tokenizer import Tokenizer
+from model.text.tokenizer import Tokenizer
 
 _TOKENS = 12  # A typical caption. Random weights would not stop by themselves.
 _BEAMS, _STEPS = 3, 31  # The service's defaults.

@@ -9,11 +9,11 @@ import typer
 
 from benchmarks.features import Eyes
 from benchmarks.judgments import overlap_scores, read_judgments
-from model.clip.spec import SIGLIP_SPEC
-from model.clip.store import ClipStore
+from model.encoders.local import local_text_encoder
+from model.encoders.spec import SIGLIP_SPEC
+from model.encoders.store import ClipStore
 from model.features import Floats
-from model.pipeline import local_text_encoder
-from model.scoring import SCORER, Metric, load_metric, prompted
+from model.scoring.metric import SCORER, ClipMetric, load_metric, prompted
 from train.evaluation.agreement import kendall
 from train.evaluation.references import read_references
 from train.scorer.near_misses import near_miss
@@ -23,8 +23,8 @@ def main(data: Path, scorer: Path = SCORER) -> None:
     eyes, sets = Eyes(), read_judgments(data / "flickr8k")
     text_encoder = local_text_encoder(SIGLIP_SPEC, ClipStore(), eyes.hardware)
     # CLIP-S ties all negative cosines at 0, which moves tau. The bare cosine has no ties.
-    cosine = Metric("cosine", SIGLIP_SPEC.fingerprint, weight=1, floor=-1)
-    metrics = (cosine, Metric.untuned(SIGLIP_SPEC), load_metric(scorer))
+    cosine = ClipMetric("cosine", SIGLIP_SPEC.fingerprint, weight=1, floor=-1)
+    metrics = (cosine, ClipMetric.untuned(SIGLIP_SPEC), load_metric(scorer))
 
     def see(folder: Path, names: set[str]) -> dict[str, Floats]:
         vectors = eyes.map(lambda name: eyes.features(folder / name).vector[0].cpu().numpy(), names)
@@ -41,7 +41,7 @@ def main(data: Path, scorer: Path = SCORER) -> None:
     for metric in metrics:
         seen = dict(zip(images, metric.images(np.stack(list(images.values()))), strict=True))
         said = dict(zip(texts, metric.texts(np.stack(list(texts.values()))), strict=True))
-        projected = Metric(metric.name, metric.encoder, metric.weight, metric.floor)
+        projected = ClipMetric(metric.name, metric.encoder, metric.weight, metric.floor)
         for name, judgments in sets.items():
             for prefix, most in [("", 0)] if metric is cosine else [("", 0), ("Ref", None)]:
                 scores = [

@@ -12,9 +12,9 @@ import typer
 from benchmarks import baselines
 from benchmarks.harness import Reply, load, peak_memory_mb, read_photos, running_service
 from model.bundle import STARTER, load_bundle
-from model.clip.store import ClipStore
-from model.cores import available_cores
+from model.encoders.store import ClipStore
 from model.images import decode_image
+from model.runtime.cores import available_cores
 
 _REQUESTS = {1: 40, 8: 96, 32: 160}  # By concurrency.
 

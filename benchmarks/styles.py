@@ -10,14 +10,15 @@ import typer
 from transformers import pipeline as load_classifier
 
 from benchmarks.features import Eyes
+from model.api.reply import CaptionReply
 from model.bundle import STARTER, load_bundle
-from model.generator import Caption, Generator
+from model.generator import Generator
 from model.keywords import KeywordIndex
 from model.network.packed import pack_matrices
 from model.options import Options
+from train.data.filters import dangles, stutters
 from train.evaluation.cider import CiderD, corpus_cider
 from train.evaluation.words import tokenize
-from train.faults import dangles, stutters
 from train.sources import Sample, Source, read_source
 
 _SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -46,7 +47,7 @@ def main(data: Path, bulk: Path, photos: int = 300) -> None:
         good = (one for one in read_source(source) if isinstance(one, Sample))
         held_out[name] = list(itertools.islice(good, start, start + photos))
 
-    def caption(path: Path) -> dict[str, Caption]:
+    def caption(path: Path) -> dict[str, CaptionReply]:
         features, styles = eyes.features(path), bundle.manifest.styles
         keywords = index.search(features.vector.cpu().numpy(), bundle.manifest.architecture.keywords)
         repeated = type(features)(
@@ -78,7 +79,7 @@ def main(data: Path, bulk: Path, photos: int = 300) -> None:
     _confidence([one["human-annotated"] for one in coco], held_out["human-annotated"])
 
 
-def _confidence(captions: list[Caption], samples: list[Sample]) -> None:
+def _confidence(captions: list[CaptionReply], samples: list[Sample]) -> None:
     references = [[tokenize(text) for text in sample.captions] for sample in samples]
     cider = CiderD(references)
     rated = sorted(

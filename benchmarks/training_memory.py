@@ -18,9 +18,9 @@ import torch
 import typer
 from PIL import Image
 
-from model.clip.spec import SIGLIP_SPEC
+from model.encoders.spec import SIGLIP_SPEC
 from model.features import ImageFeatures
-from train.cache import FeatureCache, image_digest
+from train.data.cache import FeatureCache, image_digest
 
 _RECIPE = """
 name = "memory"

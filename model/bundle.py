@@ -11,13 +11,13 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from model.clip.spec import ClipSpec, Precision
+from model.encoders.spec import ClipSpec, Precision
 from model.errors import BundleError
 from model.features import Floats
 from model.files import atomic_path
 from model.keywords import Dictionary, Traits
 from model.network import Architecture, Captioner, Sizes, build_network
-from model.tokenizer import Tokenizer
+from model.text.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
 STARTER = Path(__file__).with_name("starter")

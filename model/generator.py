@@ -2,47 +2,29 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
 from torch import Tensor
 
+from model.api.reply import Alternative, CaptionReply, Keyword
 from model.bundle import Bundle
 from model.errors import OptionError
 from model.features import ImageFeatures, pool_grid
-from model.keywords import Keyword, Name
+from model.keywords import Name
 from model.network import CachedDecoder, Prompt, RegionDecoder
 from model.options import Options
-from model.precision import products_in
-from model.recording import bucket
-from model.regions import Box
+from model.runtime.cuda_graphs import bucket
+from model.runtime.precision import products_in
 from model.search.beam import BeamSearch, Hypothesis, Rule
 from model.search.fluency import Fluency
 from model.search.graphed import GraphedSearch
 from model.search.neutral import GENDERED
 from model.search.sampling import Sampling
 from model.search.wording import Wording, WordingRule
-from model.sentences import to_sentence
+from model.text.sentences import to_sentence
 
 _USUAL = Options()
-
-
-@dataclass(frozen=True)
-class Alternative:
-    caption: str
-    confidence: float
-
-
-@dataclass(frozen=True)
-class Caption:
-    caption: str
-    style: str
-    confidence: float
-    keywords: tuple[Keyword, ...]
-    alternatives: tuple[Alternative, ...]
-    model: str
-    regions: tuple[Box, ...] = ()  # In the order in which the caption was to mention them.
 
 
 class Generator:
@@ -71,7 +53,7 @@ class Generator:
 
     def generate(
         self, features: ImageFeatures, keywords: Sequence[Sequence[Keyword]], options: Sequence[Options]
-    ) -> list[Caption]:
+    ) -> list[CaptionReply]:
         manifest, tokenizer = self._manifest, self._tokenizer
         count = manifest.architecture.keywords
         keywords = [_steered(found, one)[:count] for found, one in zip(keywords, options, strict=True)]
@@ -100,6 +82,19 @@ class Generator:
                 group = self._search(grid[rows], vector[rows], prompt.take(rows), [options[r] for r in rows])
                 found.update(zip(rows, group, strict=True))
         return [found[row] for row in range(len(options))]
+
+    def best_texts(self, grid: Tensor, vector: Tensor, prompt: Prompt) -> list[str]:
+        """Each image's caption under the default options. `grid` is already pooled."""
+        return [self.text(found[0]) for found in self.search(grid, vector, prompt, [_USUAL] * len(grid))]
+
+    def text(self, hypothesis: Hypothesis, options: Options = _USUAL) -> str:
+        tokenizer = self._tokenizer
+        skipped = len(tokenizer.encode(options.prefix or ""))
+        tokens = hypothesis.tokens[skipped:]
+        # `max_tokens` may have cut the last word short.
+        ends = [at + 1 for at, token in enumerate(tokens) if tokenizer.ends_word(token)]
+        words = tokenizer.decode(tokens[: ends[-1]] if ends else () if skipped else tokens)
+        return to_sentence(words, options.prefix or "", options.keyword)
 
     def _search(
         self, grid: Tensor, vector: Tensor, prompt: Prompt, options: Sequence[Options]
@@ -141,22 +136,24 @@ class Generator:
     def _make_wording(self, options: Options) -> Wording | None:
         return Wording(self._tokenizer, options) if options.steers else None
 
-    def _caption(self, found: list[Hypothesis], keywords: Sequence[Keyword], options: Options) -> Caption:
-        manifest, tokenizer = self._manifest, self._tokenizer
-        skipped = len(tokenizer.encode(options.prefix or ""))
+    def _caption(
+        self, found: list[Hypothesis], keywords: Sequence[Keyword], options: Options
+    ) -> CaptionReply:
+        manifest = self._manifest
         texts: dict[str, float] = {}  # Two spellings may read the same.
         for hypothesis in found:
             if len(texts) < options.n:
-                tokens = hypothesis.tokens[skipped:]
-                # `max_tokens` may have cut the last word short.
-                ends = [at + 1 for at, token in enumerate(tokens) if tokenizer.ends_word(token)]
-                words = tokenizer.decode(tokens[: ends[-1]] if ends else () if skipped else tokens)
-                texts.setdefault(
-                    to_sentence(words, options.prefix or "", options.keyword), hypothesis.confidence
-                )
+                texts.setdefault(self.text(hypothesis, options), hypothesis.confidence)
         best, *others = (Alternative(*item) for item in texts.items())
         style = options.style or manifest.styles[0]
-        return Caption(best.caption, style, best.confidence, tuple(keywords), tuple(others), manifest.name)
+        return CaptionReply(
+            caption=best.caption,
+            style=style,
+            confidence=best.confidence,
+            keywords=tuple(keywords),
+            alternatives=tuple(others),
+            model=manifest.name,
+        )
 
 
 def _steered(found: Sequence[Keyword], options: Options) -> list[Keyword]:

@@ -8,17 +8,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from model.api.reply import Keyword
 from model.features import Floats
 
 Ids = NDArray[np.int64]
 
 _RIVALS = 64  # A name's rival is looked for among this many of the best words.
-
-
-@dataclass(frozen=True)
-class Keyword:
-    word: str
-    score: float
 
 
 @dataclass(frozen=True)

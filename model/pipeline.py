@@ -2,23 +2,22 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass
 
 import torch
 
+from model.api.reply import CaptionReply
 from model.bundle import Bundle
-from model.clip.spec import ClipSpec, ImageEncoder, Precision, TextEncoder
-from model.clip.store import ClipStore
-from model.cores import Load, available_cores
-from model.errors import BundleError, EncoderError
+from model.encoders.spec import ImageEncoder
+from model.errors import BundleError
 from model.features import Pixels
-from model.generator import Caption, Generator
+from model.generator import Generator
 from model.keywords import KeywordIndex
 from model.network.packed import pack_matrices
 from model.options import Options
-from model.precision import convert_matrices
-from model.recording import decoding_stream
+from model.runtime.cuda_graphs import decoding_stream
+from model.runtime.hardware import Hardware
+from model.runtime.precision import convert_matrices
 
 
 @dataclass(frozen=True)
@@ -26,61 +25,6 @@ class StageSeconds:
     encoder: float
     keywords: float
     generation: float
-
-
-@dataclass(frozen=True)
-class Hardware:
-    device: torch.device
-    precision: Precision = "fast"
-    threads: int = 1
-    callers: int = 1  # How many threads will run batches at once.
-    load: Load = field(default_factory=Load, compare=False)
-
-    @classmethod
-    def choose(cls, device: str = "auto", precision: Precision = "fast", threads: int | None = None) -> Self:
-        """Everything that this machine has, for one caller."""
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        kind, _, index = device.partition(":")
-        if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
-            raise EncoderError(f"There is no device {device!r}. Choose auto, cpu, cuda or cuda:N.")
-        if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-            raise EncoderError(f"PyTorch finds no GPU {device!r}. Check the driver, or use --device cpu.")
-        chosen = torch.device("cuda", int(index or 0)) if kind == "cuda" else torch.device("cpu")
-        return cls(chosen, precision, threads or available_cores())
-
-    @property
-    def on_gpu(self) -> bool:
-        return self.device.type == "cuda"
-
-    @property
-    def dtype(self) -> torch.dtype:
-        return torch.float16 if self.on_gpu and self.precision == "fast" else torch.float32
-
-
-def local_encoder(spec: ClipSpec, store: ClipStore, hardware: Hardware) -> ImageEncoder:
-    # Each runtime is slow to import, and only one is needed.
-    if hardware.on_gpu:
-        from model.clip.torch_encoder import TorchImageEncoder
-        from model.clip.towers import load_image_tower
-
-        tower = load_image_tower(spec, store.clip_dir)
-        return TorchImageEncoder(tower, spec.image_size, hardware.device, hardware.dtype)
-    from model.clip.onnx_encoder import OnnxImageEncoder
-
-    return OnnxImageEncoder(
-        spec, store, hardware.precision, hardware.threads, hardware.callers, hardware.load
-    )
-
-
-def local_text_encoder(spec: ClipSpec, store: ClipStore, hardware: Hardware) -> TextEncoder:
-    if hardware.on_gpu:
-        from model.clip.torch_encoder import TorchTextEncoder
-
-        return TorchTextEncoder(spec, store.clip_dir, hardware.device, hardware.dtype)
-    from model.clip.onnx_encoder import OnnxTextEncoder
-
-    return OnnxTextEncoder(spec, store, hardware.precision, hardware.threads)
 
 
 class Pipeline:
@@ -100,7 +44,7 @@ class Pipeline:
         self._gpu = hardware.device.index if hardware.on_gpu else -1
         self._stream = decoding_stream(hardware.device)
 
-    def caption(self, pixels: Pixels, options: Sequence[Options]) -> tuple[list[Caption], StageSeconds]:
+    def caption(self, pixels: Pixels, options: Sequence[Options]) -> tuple[list[CaptionReply], StageSeconds]:
         """`pixels` is [images, size, size, 3], with one `Options` for each."""
         with torch.cuda.device(self._gpu):  # -1 selects nothing.
             started = time.perf_counter()

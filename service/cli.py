@@ -8,10 +8,10 @@ import typer
 from pydantic import ValidationError
 
 from model.errors import UnicapError
-from service.export_command import export
-from service.flags import with_flags
-from service.library.command import caption
-from service.score_command import score
+from service.commands.caption import caption
+from service.commands.export import export
+from service.commands.flags import with_flags
+from service.commands.score import score
 from service.settings import Settings, explain
 
 app = typer.Typer(

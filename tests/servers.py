@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 
-from model.pipeline import Hardware
+from model.runtime.hardware import Hardware
 from service.core.engine import Engine
 from service.core.extras import Extras
 from service.server import Server

@@ -7,12 +7,13 @@ import torch
 from PIL import Image, ImageDraw
 
 from model.bundle import Bundle, Manifest
-from model.clip.spec import ClipSpec
+from model.encoders.spec import ClipSpec
 from model.features import ImageFeatures
 from model.keywords import Dictionary
 from model.network import Architecture, build_network
-from model.pipeline import Hardware, Pipeline
-from model.tokenizer import Tokenizer
+from model.pipeline import Pipeline
+from model.runtime.hardware import Hardware
+from model.text.tokenizer import Tokenizer
 
 CPU = torch.device("cpu")
 STYLES = ("human-annotated", "web-collected")

@@ -30,8 +30,8 @@ def run(
     clip_dir: ClipDir = None,
 ) -> None:
     """Train a bundle from a recipe. Run it again to resume."""
-    from model.clip.store import ClipStore
-    from model.pipeline import Hardware
+    from model.encoders.store import ClipStore
+    from model.runtime.hardware import Hardware
     from train.recipe import load_recipe
     from train.run import run_recipe
 
@@ -47,8 +47,8 @@ def tune_scorer(
     clip_dir: ClipDir = None,
 ) -> None:
     """Tune CLIP for scoring captions."""
-    from model.clip.store import ClipStore
-    from model.pipeline import Hardware
+    from model.encoders.store import ClipStore
+    from model.runtime.hardware import Hardware
     from train.recipe import load_recipe
     from train.scorer.run import tune_scorer
 
@@ -68,8 +68,8 @@ def add_style(
     clip_dir: ClipDir = None,
 ) -> None:
     """Teach a bundle to write like your captions. Its other styles do not change."""
-    from model.clip.store import ClipStore
-    from model.pipeline import Hardware
+    from model.encoders.store import ClipStore
+    from model.runtime.hardware import Hardware
     from train.new_style import add_style
     from train.sources import Source
 
@@ -90,10 +90,10 @@ def add_words(
     from dataclasses import replace
 
     from model.bundle import load_bundle, save_bundle
-    from model.clip.store import ClipStore
-    from model.pipeline import Hardware
-    from train.dictionary import read_word_list
-    from train.embedding import Embedder, with_words
+    from model.encoders.store import ClipStore
+    from model.runtime.hardware import Hardware
+    from train.data.embedding import Embedder, with_words
+    from train.keywords.dictionary import read_word_list
 
     _check_out(out, model)
     bundle, listed = load_bundle(model), read_word_list(words)
@@ -113,7 +113,7 @@ def dictionary(
     remove_names: Annotated[bool, typer.Option(help="Leave out people's names.")] = True,
 ) -> None:
     """Print the commonest words of some text, as a list for a recipe or for add-words."""
-    from train.dictionary import choose_words
+    from train.keywords.dictionary import choose_words
     from train.recipe import Words
     from train.sources import Source
 

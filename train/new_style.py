@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 from model.bundle import NAME_PATTERN, load_manifest
-from model.clip.store import ClipStore
+from model.encoders.store import ClipStore
 from model.errors import DataError
-from model.pipeline import Hardware
+from model.runtime.hardware import Hardware
 from train.recipe import CrossEntropyStage, Encoder, Recipe, StyledSource
 from train.run import run_recipe
 from train.sources import Source

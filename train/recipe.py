@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from model.bundle import NAME_PATTERN
-from model.clip.spec import SIGLIP, Precision
+from model.encoders.spec import SIGLIP, Precision
 from model.errors import DataError
 from model.network import PRESETS, Architecture
 from train.sources import Source

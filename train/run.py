@@ -11,27 +11,27 @@ from pathlib import Path
 import torch
 
 from model.bundle import Bundle, check_replaceable, load_bundle, load_manifest, save_bundle
-from model.clip.store import ClipStore
-from model.clip.towers import describe_clip
+from model.encoders.store import ClipStore
+from model.encoders.towers import describe_clip
 from model.errors import DataError
-from model.pipeline import Hardware
-from train.batches import Collator, caption_images
-from train.beginning import new_bundle, with_styles
-from train.claims import claim_run, claim_stage
-from train.cross_entropy import CrossEntropy
+from model.runtime.hardware import Hardware
+from train.data.collator import Collator, caption_images
+from train.data.feed import Feed
+from train.data.sampler import Sampler, Stream
+from train.data.workspace import VALIDATION, Workspace
 from train.evaluation.cider import corpus_cider
-from train.feed import Feed
-from train.marks import Marker
-from train.parallel import join_world
+from train.initial_bundle import new_bundle, with_styles
+from train.keywords.marks import Marker
+from train.loop.parallel import join_world
+from train.loop.resume import claim_run, claim_stage
+from train.loop.trainer import Objective, Trainer
+from train.objectives.cross_entropy import CrossEntropy
+from train.objectives.scst import Rehearsed, Scst
 from train.progress import say
 from train.recipe import DECODING, HUMAN, CrossEntropyStage, Recipe, ScstStage, Stage
 from train.regions.crops import Crops
 from train.regions.objective import RegionLoss, region_cider
-from train.sampler import Sampler, Stream
-from train.scst import Rehearsed, Scst
-from train.text_only import TextOnly
-from train.trainer import Objective, Trainer
-from train.workspace import VALIDATION, Workspace
+from train.text_only.stand_ins import TextOnly
 
 
 def run_recipe(

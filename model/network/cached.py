@@ -15,7 +15,7 @@ from torch import Tensor
 from model.network.captioner import Captioner
 from model.network.layers import CacheWrite, DecoderLayer
 from model.network.prompt import Prompt
-from model.tokenizer import END
+from model.text.tokenizer import END
 
 
 class CachedDecoder:

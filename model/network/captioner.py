@@ -15,7 +15,7 @@ from model.network.config import Architecture, Sizes
 from model.network.layers import DecoderLayer
 from model.network.prompt import Prompt
 from model.network.visual import VisualEncoder
-from model.tokenizer import END
+from model.text.tokenizer import END
 
 _TINY_PROBABILITY = 1e-30
 

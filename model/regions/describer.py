@@ -1,6 +1,5 @@
 """From a picture and its boxes to a caption."""
 
-from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -8,11 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from model.api.reply import CaptionReply
 from model.bundle import Bundle
-from model.clip.spec import ImageEncoder
+from model.encoders.spec import ImageEncoder
 from model.errors import BundleError, OptionError
 from model.features import ImageFeatures, Pixels
-from model.generator import Caption, Generator
+from model.generator import Generator
 from model.network.regions import RegionCaptioner
 from model.options import Options
 from model.regions import Box, union
@@ -53,10 +53,10 @@ class Describer:
             chances = self._network.order(self._regions(vectors, boxes))[0, : len(boxes), : len(boxes)]
         return tuple(boxes[row] for row in assign((-chances).tolist()))
 
-    def describe(self, vectors: dict[Box, Tensor], options: Options) -> Caption:
+    def describe(self, vectors: dict[Box, Tensor], options: Options) -> CaptionReply:
         boxes = options.region if options.ordered else self.sort(vectors, options.region)
         features = ImageFeatures(self._regions(vectors, boxes), vectors[union(boxes)][None])
-        return replace(self._generator.generate(features, [[]], [options])[0], regions=boxes)
+        return self._generator.generate(features, [[]], [options])[0].model_copy(update={"regions": boxes})
 
     def _regions(self, vectors: dict[Box, Tensor], boxes: tuple[Box, ...]) -> Tensor:
         own = F.pad(torch.stack([vectors[box] for box in boxes]), (0, 0, 0, self.most_regions - len(boxes)))

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.tokenizer import END
+from model.text.tokenizer import END
 
 UNWRITTEN = -1
 

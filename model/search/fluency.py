@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from model.search.beam import UNWRITTEN, tokens_before
-from model.sentences import DANGLING, FUNCTION_WORDS
-from model.tokenizer import END, Tokenizer
+from model.text.sentences import DANGLING, FUNCTION_WORDS
+from model.text.tokenizer import END, Tokenizer
 
 _REPEAT_PENALTY = 2.0
 

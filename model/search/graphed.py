@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from model.network import CachedDecoder, Captioner, Prompt
-from model.recording import Recording
+from model.runtime.cuda_graphs import Recording
 from model.search.beam import BeamSearch, Hypothesis, Rule
 
 

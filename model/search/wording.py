@@ -13,7 +13,7 @@ from model.errors import OptionError
 from model.options import Options
 from model.search.beam import UNWRITTEN
 from model.search.neutral import GENDERED, Neutralizer
-from model.tokenizer import END, WORD_END, Tokenizer
+from model.text.tokenizer import END, WORD_END, Tokenizer
 
 _KEYWORD_BONUS = 4.0  # For starting a keyword that the caption lacks.
 _MISSING_PENALTY = 12.0  # For ending without it.

@@ -6,14 +6,16 @@ import numpy as np
 import torch
 
 from model.bundle import load_bundle
-from model.clip.spec import ImageEncoder
-from model.clip.store import ClipStore
+from model.encoders.local import local_encoder
+from model.encoders.spec import ImageEncoder
+from model.encoders.store import ClipStore
 from model.errors import EncoderBusyError, EncoderUnavailableError
 from model.hub import find_bundle
-from model.memory import release_free_memory
 from model.options import Options
-from model.pipeline import Hardware, Pipeline, local_encoder
-from model.recording import bucket
+from model.pipeline import Pipeline
+from model.runtime.cuda_graphs import bucket
+from model.runtime.hardware import Hardware
+from model.runtime.memory import release_free_memory
 from service.core.extras import Extras
 from service.settings import ModelSettings
 
@@ -47,7 +49,7 @@ def load_engine(settings: ModelSettings) -> Engine:
     torch.set_num_threads(max(1, hardware.threads // workers))
     encoder: ImageEncoder
     if settings.triton_url:
-        from model.triton.client import TritonImageEncoder
+        from model.encoders.triton.client import TritonImageEncoder
 
         encoder = TritonImageEncoder(settings.triton_url, spec, settings.timeout)
     else:

@@ -4,14 +4,15 @@ import threading
 from pathlib import Path
 
 from model.bundle import REGIONS, Manifest, load_bundle, load_manifest
-from model.clip.spec import ImageEncoder, TextEncoder
-from model.clip.store import ClipStore
+from model.encoders.local import local_text_encoder
+from model.encoders.spec import ImageEncoder, TextEncoder
+from model.encoders.store import ClipStore
 from model.errors import BundleError, OptionError
 from model.options import Options
-from model.pipeline import Hardware, local_text_encoder
 from model.regions.describer import Describer
-from model.scorer import Scorer
-from model.scoring import SCORER, Metric, load_metric
+from model.runtime.hardware import Hardware
+from model.scoring.metric import SCORER, ClipMetric, load_metric
+from model.scoring.scorer import CaptionScorer
 from service.settings import ModelSettings
 
 
@@ -25,11 +26,11 @@ class Extras:
         folder = settings.regions_model or REGIONS
         if self._suits(load_manifest(folder).clip.fingerprint, settings.regions_model):
             self._describer = Describer(load_bundle(folder), encoder, hardware.device)
-        self._metric = Metric.untuned(manifest.clip)
+        self._metric = ClipMetric.untuned(manifest.clip)
         if settings.scorer != "untuned":
             tuned = load_metric(Path(settings.scorer or SCORER))
             self._metric = tuned if self._suits(tuned.encoder, settings.scorer) else self._metric
-        self._scorer: Scorer | None = None
+        self._scorer: CaptionScorer | None = None
         self._loading = threading.Lock()
 
     def describer(self, options: Options) -> tuple[Describer, Options]:
@@ -48,11 +49,11 @@ class Extras:
     def scorer_is_loaded(self) -> bool:
         return self._scorer is not None
 
-    def scorer(self) -> Scorer:
+    def scorer(self) -> CaptionScorer:
         """Slow the first time: it loads the text encoder, and may have to export it."""
         with self._loading:
             if self._scorer is None:
-                self._scorer = Scorer(
+                self._scorer = CaptionScorer(
                     self._metric, self._manifest.clip.label, self._encoder, self._text_encoder()
                 )
             return self._scorer
@@ -61,7 +62,7 @@ class Extras:
         settings, spec = self._settings, self._manifest.clip
         if not settings.triton_url:
             return local_text_encoder(spec, ClipStore(clip_dir=settings.clip_dir), self._hardware)
-        from model.triton.client import TritonTextEncoder
+        from model.encoders.triton.client import TritonTextEncoder
 
         return TritonTextEncoder(settings.triton_url, spec, settings.timeout, settings.clip_dir)
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from model.cores import available_cores
+from model.api.reply import CaptionReply
 from model.errors import EncoderError
 from model.features import Pixels
-from model.generator import Caption
 from model.images import ImageLimits, MemoryBudget, decode_image
 from model.options import Options
-from model.scorer import Candidates, Scores
+from model.runtime.cores import available_cores
+from model.scoring.scorer import Candidates, Scores
 from service.core.admission import Admission
 from service.core.batcher import Batcher
 from service.core.engine import Engine
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Answer:
-    caption: Caption
+    caption: CaptionReply
     timings: Timings
 
 

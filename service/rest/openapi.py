@@ -3,7 +3,7 @@
 from typing import Any
 
 from model.options import Options
-from model.scorer import Candidates
+from model.scoring.scorer import Candidates
 from service.rest.schemas import PROBLEM_JSON, Problem
 
 _BINARY = (("type", "string"), ("format", "binary"))

@@ -7,15 +7,16 @@ from contextlib import asynccontextmanager
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from model.api.reply import CaptionReply
 from model.options import Options, parse_fields, parse_options
-from model.scorer import Candidates, Scores
+from model.scoring.scorer import Candidates, Scores
 from service.core.description import ModelInfo, describe
 from service.core.errors import Fault, ServiceError
 from service.core.metrics import Timings
 from service.core.service import Answer, CaptionService
 from service.rest.forms import Form, collect, parse_body
 from service.rest.openapi import captioning_operation, scoring_operation
-from service.rest.schemas import CaptionReply, CaptionsReply, Failure, Problem, Status
+from service.rest.schemas import CaptionsReply, Failure, Problem, Status
 from service.rest.upload import uploaded, while_connected
 from service.settings import Settings
 
@@ -42,7 +43,7 @@ def caption_routes(service: CaptionService, settings: Settings) -> APIRouter:
                 )
             answer = await while_connected(request, service.caption(images[0], options))
         response.headers["Server-Timing"] = server_timing(answer.timings)
-        return CaptionReply.of(answer.caption)
+        return answer.caption
 
     @router.post("/captions", openapi_extra=captioning_operation(several=True))
     async def captions(request: Request) -> CaptionsReply:
@@ -51,8 +52,7 @@ def caption_routes(service: CaptionService, settings: Settings) -> APIRouter:
             answers = await while_connected(request, service.caption_each(images, options))
         return CaptionsReply(
             results=[
-                CaptionReply.of(one.caption) if isinstance(one, Answer) else Failure(error=Problem.of(one))
-                for one in answers
+                one.caption if isinstance(one, Answer) else Failure(error=Problem.of(one)) for one in answers
             ]
         )
 

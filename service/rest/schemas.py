@@ -4,38 +4,12 @@ from http import HTTPStatus
 from typing import Self
 
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from model.generator import Alternative, Caption
-from model.keywords import Keyword
-from model.regions import Box
+from model.api.reply import CaptionReply
 from service.core.errors import Fault, ServiceError
 
 PROBLEM_JSON = "application/problem+json"
-
-
-class CaptionReply(BaseModel):
-    caption: str
-    style: str
-    confidence: float = Field(description="The geometric mean of the tokens' probabilities, from 0 to 1.")
-    keywords: list[Keyword]
-    alternatives: list[Alternative]
-    model: str
-    regions: list[Box] | None = Field(
-        None, exclude_if=lambda boxes: boxes is None, description="The boxes, in the order that was used."
-    )
-
-    @classmethod
-    def of(cls, caption: Caption) -> Self:
-        return cls(
-            caption=caption.caption,
-            style=caption.style,
-            confidence=round(caption.confidence, 3),
-            keywords=[Keyword(one.word, round(one.score, 3)) for one in caption.keywords],
-            alternatives=[Alternative(one.caption, round(one.confidence, 3)) for one in caption.alternatives],
-            model=caption.model,
-            regions=list(caption.regions) or None,
-        )
 
 
 class Problem(BaseModel):

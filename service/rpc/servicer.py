@@ -14,7 +14,7 @@ import grpc
 from google.protobuf.message import DecodeError, Message
 
 from model.options import Options, parse_fields, parse_options
-from model.scorer import Candidates
+from model.scoring.scorer import Candidates
 from service.core.access import Keys, Visit
 from service.core.description import describe
 from service.core.errors import Fault, ServiceError, as_service_error
@@ -121,7 +121,7 @@ class Servicer:
         with self._service.admission.upload() as count:
             count(len(image))
             answer = await self._service.caption(image, parse_options(fields))
-        reply = asdict(answer.caption)
+        reply = answer.caption.model_dump()
         reply["regions"] = [pb.Box(x0=x0, y0=y0, x1=x1, y1=y1) for x0, y0, x1, y1 in answer.caption.regions]
         return pb.CaptionResponse(**reply)
 

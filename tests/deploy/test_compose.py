@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from model.triton.configs import config_path
-from model.triton.repository import BUILD_SCRIPT
+from model.encoders.triton.configs import config_path
+from model.encoders.triton.repository import BUILD_SCRIPT
 from tests.deploy.containers import CPU, GPU, compose, compose_services, flag, image_command, instructions
 from tests.deploy.interface import default, parse, variables
 from tests.deploy.monitoring import CONFIG, DASHBOARD

@@ -3,7 +3,7 @@
 import kubernetes_validate
 import pytest
 
-from model.triton.repository import BUILD_SCRIPT
+from model.encoders.triton.repository import BUILD_SCRIPT
 from tests.deploy.containers import flag, image_command, manifests, named, pod
 from tests.deploy.interface import default, parse, variables
 from tests.deploy.tools import CHECKOUT

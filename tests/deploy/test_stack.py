@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from model.bundle import Bundle, save_bundle
-from model.clip.spec import SIGLIP_SPEC
+from model.encoders.spec import SIGLIP_SPEC
+from model.encoders.triton.client import TritonImageEncoder
 from model.keywords import Dictionary
 from model.network import Captioner
-from model.triton.client import TritonImageEncoder
 from tests.deploy.containers import (
     CPU,
     compose_services,

@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from model.bundle import Bundle, Manifest, save_bundle
-from model.clip.spec import SIGLIP_SPEC
+from model.encoders.spec import SIGLIP_SPEC
 from model.errors import DataError, OptionError
 from model.features import ImageFeatures
 from model.keywords import Dictionary
 from model.network import Architecture, Captioner
-from model.tokenizer import Tokenizer
+from model.text.tokenizer import Tokenizer
 from tests.evaluation.benchmark import COLOURS, write_captions
 from train.evaluation import clip_score
 from train.evaluation.entities import TAGGER

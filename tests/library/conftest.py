@@ -1,6 +1,7 @@
 import pytest
 
-from model.pipeline import Hardware, Pipeline
+from model.pipeline import Pipeline
+from model.runtime.hardware import Hardware
 from tests.servers import toy_engine, toy_server
 from tests.toys import CPU, ToyEncoder, toy_bundle
 
@@ -30,7 +31,7 @@ def encoder(monkeypatch, engine_of):
         encoder.loads += 1
         return engine_of(encoder)
 
-    monkeypatch.setattr("service.library.local.load_engine", load)
+    monkeypatch.setattr("service.bulk.local.load_engine", load)
     return encoder
 
 

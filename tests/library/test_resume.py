@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from model.options import Options
-from service.library.job import Job
-from service.library.journal import journal_beside, open_journal
+from service.bulk.job import Job
+from service.bulk.journal import journal_beside, open_journal
 from tests.library.running import caption, captions_in, json_lines, library, numbered
 from tests.servers import UNICAP, Gate, toy_server, wait_until
 from tests.toys import ToyEncoder, picture
@@ -87,7 +87,7 @@ def test_death_on_either_side_of_a_sidecar_leaves_one_caption(encoder, monkeypat
     library("a.png")
     Path("photos/a.txt").write_text("tags\n")
     with monkeypatch.context() as patch:
-        patch.setattr(f"service.library.{step}", die)
+        patch.setattr(f"service.bulk.{step}", die)
         with pytest.raises(DeathError):
             caption("photos", "--sidecar-mode", mode)
     assert caption("photos", "--sidecar-mode", mode).exit_code == 0

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from service.library.job import SidecarMode
-from service.library.sidecars import Sidecars
+from service.bulk.job import SidecarMode
+from service.bulk.sidecars import Sidecars
 from tests.library.running import caption, json_lines, library
 
 

@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 import torch
 
+from model.api.reply import Keyword
 from model.bundle import FILES, STARTER, load_bundle, save_bundle
-from model.cores import available_cores
 from model.errors import BundleError
 from model.files import atomic_path
 from model.hub import find_bundle
-from model.keywords import Dictionary, Keyword, KeywordIndex, Name, Traits
+from model.keywords import Dictionary, KeywordIndex, Name, Traits
+from model.runtime.cores import available_cores
 from tests.toys import toy_bundle
 
 

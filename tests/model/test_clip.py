@@ -7,15 +7,15 @@ import pytest
 import torch
 from PIL import Image
 
-from model.clip.merging import MergingTower
-from model.clip.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
-from model.clip.spec import SIGLIP, SIGLIP_SPEC
-from model.clip.store import ClipStore
-from model.clip.torch_encoder import TorchImageEncoder
-from model.clip.towers import load_clip, load_image_tower, load_text_tower, load_tokenizer
+from model.encoders.merging import MergingTower
+from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
+from model.encoders.spec import SIGLIP, SIGLIP_SPEC
+from model.encoders.store import ClipStore
+from model.encoders.torch_encoder import TorchImageEncoder
+from model.encoders.towers import load_clip, load_image_tower, load_text_tower, load_tokenizer
 from model.errors import EncoderError
 from model.images import decode_image
-from model.pipeline import Hardware
+from model.runtime.hardware import Hardware
 from tests.toys import CPU, scene
 
 TEXTS = ["A toucan!", "a photo of golden retriever"]

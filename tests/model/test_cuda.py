@@ -7,10 +7,12 @@ import pytest
 import torch
 
 from model.bundle import STARTER, load_bundle
-from model.clip.store import ClipStore
+from model.encoders.local import local_encoder
+from model.encoders.store import ClipStore
 from model.images import decode_image
 from model.options import Options
-from model.pipeline import Hardware, Pipeline, local_encoder
+from model.pipeline import Pipeline
+from model.runtime.hardware import Hardware
 from tests.toys import ToyEncoder, scene, toy_bundle, toy_pipeline, toy_pixels
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

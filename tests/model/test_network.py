@@ -4,7 +4,7 @@ import torch
 from model.network import PRESETS, Architecture, CachedDecoder, Captioner, Prompt, Sizes
 from model.network.layers import Attention
 from model.network.packed import pack_matrices
-from model.tokenizer import END, Tokenizer
+from model.text.tokenizer import END, Tokenizer
 from tests.toys import toy_bundle
 
 VARIANTS = [

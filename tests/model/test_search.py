@@ -6,18 +6,20 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from model.api.reply import Keyword
 from model.errors import OptionError
 from model.generator import Generator
-from model.keywords import Keyword, Name
+from model.keywords import Name
 from model.network import Architecture, CachedDecoder, Captioner, Prompt, Sizes
 from model.network.prompt import MARKED
 from model.options import Options, parse_options
-from model.pipeline import Hardware, Pipeline
+from model.pipeline import Pipeline
+from model.runtime.hardware import Hardware
 from model.search.beam import UNWRITTEN, BeamSearch
 from model.search.fluency import Fluency
 from model.search.neutral import GENDERED
-from model.sentences import DANGLING, to_sentence
-from model.tokenizer import END
+from model.text.sentences import DANGLING, to_sentence
+from model.text.tokenizer import END
 from tests.toys import CPU, STYLES, ToyEncoder, toy_bundle, toy_pipeline, toy_pixels
 
 PLAIN = {

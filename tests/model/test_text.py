@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.sentences import to_sentence, training_text
-from model.tokenizer import END, Tokenizer
+from model.text.sentences import to_sentence, training_text
+from model.text.tokenizer import END, Tokenizer
 
 
 @pytest.fixture(scope="module")

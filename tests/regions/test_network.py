@@ -11,7 +11,7 @@ from model.network import Prompt, RegionDecoder
 from model.regions import WHOLE
 from model.regions.assignment import assign
 from model.regions.boxes import crop, places
-from model.tokenizer import END
+from model.text.tokenizer import END
 from tests.toys import toy_pixels, toy_regions
 
 BOXES = [(0.0, 0.0, 0.5, 0.5), (0.2, 0.4, 1.0, 0.9), (0.6, 0.1, 0.7, 0.3)]

@@ -4,7 +4,8 @@ import pytest
 
 from model.bundle import REGIONS, save_bundle
 from model.errors import BundleError
-from model.pipeline import Hardware, Pipeline
+from model.pipeline import Pipeline
+from model.runtime.hardware import Hardware
 from service.rpc import unicap_pb2 as pb
 from service.settings import Settings
 from tests.servers import toy_engine, toy_server

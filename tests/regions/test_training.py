@@ -6,13 +6,14 @@ import pytest
 from PIL import Image
 
 from model.bundle import load_bundle
-from model.clip.store import ClipStore
+from model.encoders.local import local_encoder
+from model.encoders.store import ClipStore
 from model.errors import DataError
 from model.images import Preprocessing, decode_image
 from model.options import Options
-from model.pipeline import Hardware, local_encoder
 from model.regions import WHOLE
 from model.regions.describer import Describer
+from model.runtime.hardware import Hardware
 from tests.train.conftest import train
 from train.regions.chunks import Chunked, chunked, plain, well_boxed
 from train.sources import Sample, Skipped, Source, read_source

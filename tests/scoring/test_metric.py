@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from benchmarks.judgments import overlap_scores, read_judgments
 from model.errors import BundleError
-from model.scoring import Metric, load_metric, save_metric
+from model.scoring.metric import ClipMetric, load_metric, save_metric
 from tests.toys import SPEC
 from train.evaluation.agreement import kendall
 from train.recipe import ScorerStage
@@ -23,14 +23,14 @@ NONE = np.zeros((0, 2), "f4")
 
 
 def test_clip_s_is_the_weighted_cosine_and_its_reference_form_a_harmonic_mean():
-    metric, image = Metric.untuned(SPEC), np.array([1.0, 0])
+    metric, image = ClipMetric.untuned(SPEC), np.array([1.0, 0])
     captions, references = np.array([[0.28, 0.96], [-0.6, 0.8]]), np.array([[0, 1.0], [0, -1.0]])
     assert metric.score(image, captions, NONE) == pytest.approx([0.7, 0])
     assert metric.score(image, captions, references) == pytest.approx([2 * 0.7 * 0.96 / 1.66, 0])
 
 
 def test_a_clip_scores_best_when_every_phrase_and_every_frame_is_matched():
-    metric, frames = Metric("x", "", 1), np.eye(3)[:2]
+    metric, frames = ClipMetric("x", "", 1), np.eye(3)[:2]
     whole = frames.sum(0) / 2**0.5
     both, one, extra = (metric.score_clip(frames, whole, np.eye(3)[:count]) for count in (2, 1, 3))
     assert (both, one, extra) == pytest.approx((1, (1 + 2 / 3) / 2, (1 + 0.8) / 2))
@@ -69,7 +69,7 @@ def test_each_term_of_the_loss_teaches_what_only_its_own_data_shows(term):
 
 def test_a_scorers_file_opens_again_or_is_refused_clearly(tmp_path):
     path, layers = tmp_path / "scorer", np.arange(12, dtype="f4").reshape(2, 3, 2)
-    save_metric(Metric("PAC-S", "abc", 2, -0.1, layers), path, {"note": 1})
+    save_metric(ClipMetric("PAC-S", "abc", 2, -0.1, layers), path, {"note": 1})
     loaded = load_metric(path)
     assert (loaded.name, loaded.encoder, loaded.weight, loaded.floor) == ("PAC-S", "abc", 2, -0.1)
     np.testing.assert_array_equal(loaded.layers, layers)

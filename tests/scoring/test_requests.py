@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from model.errors import BundleError
-from model.scoring import SCORER
+from model.scoring.metric import SCORER
 from service.rpc import unicap_pb2 as pb
 from service.settings import Settings
 from tests.servers import toy_engine, toy_server, wait_until

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from model.errors import ImageError
 from model.images import Preprocessing
 from model.images.formats import is_video
-from model.video import sample_frames
+from model.scoring.video import sample_frames
 from tests.servers import UNICAP
 
 SMALL = Preprocessing(8, "squash", "bicubic")

@@ -3,7 +3,7 @@ import typer
 from typer.testing import CliRunner
 
 from model.options import Options
-from service.flags import with_flags
+from service.commands.flags import with_flags
 from service.settings import Settings
 
 SWITCHES = [

@@ -16,10 +16,10 @@ from huggingface_hub import hf_hub_download
 from PIL import Image
 
 from model.bundle import FILES
-from model.clip.spec import SIGLIP_SPEC
-from model.clip.store import ClipStore
-from model.triton.configs import Serving
-from model.triton.repository import export_repository
+from model.encoders.spec import SIGLIP_SPEC
+from model.encoders.store import ClipStore
+from model.encoders.triton.configs import Serving
+from model.encoders.triton.repository import export_repository
 from service.settings import Settings
 from tests.servers import UNICAP, unicap_serve, wait_until
 from tests.toys import scene
@@ -208,6 +208,6 @@ def test_the_wheel_holds_the_starter_and_the_other_data_files(tmp_path):
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
     )
     names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    others = {"service/rpc/unicap.proto", "train/blocked_words.txt", "train/recipes/starter.toml"}
+    others = {"service/rpc/unicap.proto", "train/keywords/blocked_words.txt", "train/recipes/starter.toml"}
     others |= {"model/extras/scorer.safetensors", *(f"model/extras/regions/{name}" for name in FILES)}
     assert names >= {*(f"model/starter/{name}" for name in FILES), *others}

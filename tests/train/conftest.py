@@ -4,8 +4,8 @@ import json
 import pytest
 from PIL import Image, ImageDraw
 
-from model.clip.store import ClipStore
-from model.pipeline import Hardware
+from model.encoders.store import ClipStore
+from model.runtime.hardware import Hardware
 from train.recipe import load_recipe
 from train.run import run_recipe
 

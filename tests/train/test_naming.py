@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from model.errors import DataError
 from model.keywords import Dictionary
 from tests.train.conftest import write_wordnet
-from train.dictionary import choose_words, describe_words
-from train.faults import dangles, screened, stutters
-from train.marks import Marker
-from train.nearest import Nearest
-from train.phrases import Phrases
+from train.data.filters import dangles, screened, stutters
+from train.keywords.dictionary import choose_words, describe_words
+from train.keywords.marks import Marker
+from train.keywords.phrases import Phrases
+from train.keywords.wordnet import WordNet
 from train.recipe import Words
 from train.sources import Sample, Skipped
-from train.wordnet import WordNet
+from train.text_only.nearest import Nearest
 
 WORDS = ("bird", "toucan", "owl", "killer whale", "branch", "bath", "sit")
 

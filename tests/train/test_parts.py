@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from model.errors import DataError
 from model.keywords import Dictionary
-from train.dictionary import choose_words
-from train.imagination import Imagination, WordSums
-from train.optimizers import Lamb, learning_rate
+from train.data.sampler import Sampler, Stream, shuffled
+from train.keywords.dictionary import choose_words
+from train.loop.optimizers import Lamb, learning_rate
 from train.recipe import Stage, Words
-from train.sampler import Sampler, Stream, shuffled
 from train.sources import Source
+from train.text_only.text_to_image import Imagination, WordSums
 
 
 @given(st.integers(1, 300), st.text(max_size=3))

@@ -10,10 +10,10 @@ from safetensors import safe_open
 
 import train as train_package
 from model.bundle import REGIONS, STARTER, load_manifest
-from model.clip.spec import SIGLIP
+from model.encoders.spec import SIGLIP
 from model.errors import DataError
 from model.network import PRESETS
-from model.scoring import SCORER
+from model.scoring.metric import SCORER
 from tests.train.conftest import drawing, history, train, write_recipe
 from train.recipe import load_recipe
 

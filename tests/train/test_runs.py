@@ -11,24 +11,27 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from model.api.reply import Keyword
 from model.bundle import STARTER, load_bundle
-from model.clip.spec import SIGLIP_SPEC
-from model.clip.store import ClipStore
+from model.encoders.local import local_encoder
+from model.encoders.spec import SIGLIP_SPEC
+from model.encoders.store import ClipStore
 from model.errors import BundleError, DataError
 from model.generator import Generator
 from model.images import decode_image
-from model.keywords import Keyword, Name
+from model.keywords import Name
 from model.options import Options
-from model.pipeline import Hardware, Pipeline, local_encoder
-from model.scoring import load_metric, prompted
+from model.pipeline import Pipeline
+from model.runtime.hardware import Hardware
+from model.scoring.metric import load_metric, prompted
 from tests.servers import wait_until
 from tests.train.conftest import COLOURS, SHAPES, drawing, history, train, write_recipe, write_wordnet
 from train import cli
-from train.cache import FeatureCache, image_digest
 from train.cli import add_words
+from train.data.cache import FeatureCache, image_digest
 from train.evaluation.references import read_references
 from train.new_style import add_style
-from train.scst import reward_words
+from train.objectives.scst import reward_words
 from train.sources import Source
 
 NAMES = [(colour, shape) for colour in COLOURS for shape in SHAPES]

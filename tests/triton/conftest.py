@@ -8,11 +8,11 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from model.clip import export
-from model.clip.store import ClipStore
-from model.clip.towers import describe_clip
-from model.triton.configs import Serving
-from model.triton.repository import export_repository
+from model.encoders.export import towers as export
+from model.encoders.store import ClipStore
+from model.encoders.towers import describe_clip
+from model.encoders.triton.configs import Serving
+from model.encoders.triton.repository import export_repository
 
 TINY = {
     "embed_dim": 24,

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from tritonclient.grpc import InferenceServerClient
 
-from model.clip.onnx_encoder import OnnxImageEncoder
-from model.clip.store import ClipStore
+from model.encoders.onnx_encoder import OnnxImageEncoder
+from model.encoders.store import ClipStore
+from model.encoders.triton.client import TritonImageEncoder
+from model.encoders.triton.configs import Serving
+from model.encoders.triton.repository import export_repository
 from model.errors import EncoderError, EncoderUnavailableError
-from model.triton.client import TritonImageEncoder
-from model.triton.configs import Serving
-from model.triton.repository import export_repository
 from tests.triton.server import CHECKOUT, TritonServer, eventually
 
 
@@ -105,5 +105,5 @@ def test_address_with_a_scheme_is_explained(tiny_spec):
 
 
 def test_client_imports_no_clip_runtime():
-    code = "import sys, model.triton.client; print({'open_clip', 'onnxruntime'} & set(sys.modules))"
+    code = "import sys, model.encoders.triton.client; print({'open_clip', 'onnxruntime'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT, text=True) == "set()\n"

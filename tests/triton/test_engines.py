@@ -9,8 +9,8 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from model.triton.build_engines import _mean_cosine
-from model.triton.contract import model_version
+from model.encoders.triton.build_engines import _mean_cosine
+from model.encoders.triton.contract import model_version
 from tests.triton.server import find_tritonserver
 
 TRTEXEC = """#!/bin/sh

@@ -7,9 +7,9 @@ import pytest
 import torch
 from onnx import TensorProto
 
-from model.clip import export
-from model.clip.half_graph import to_half
-from model.clip.towers import load_clip, load_tokenizer
+from model.encoders.export import towers as export
+from model.encoders.export.half_graph import to_half
+from model.encoders.towers import load_clip, load_tokenizer
 from model.errors import EncoderError
 
 TOLERANCES = [("exact", 1e-5), ("half", 1e-2)]

@@ -8,13 +8,13 @@ from tritonclient.grpc import model_config_pb2 as pb
 from typer.testing import CliRunner
 
 from model.bundle import Manifest
-from model.clip.store import ClipStore
+from model.encoders.store import ClipStore
+from model.encoders.triton.configs import Serving
+from model.encoders.triton.contract import FINGERPRINT, model_version
+from model.encoders.triton.repository import export_repository
 from model.errors import BundleError, EncoderError
 from model.network import Architecture
-from model.triton.configs import Serving
-from model.triton.contract import FINGERPRINT, model_version
-from model.triton.repository import export_repository
-from service.export_command import export
+from service.commands.export import export
 
 AS_EXPORTED = Serving(max_batch_size=4)
 TYPES = {

@@ -6,13 +6,13 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from model.clip.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
-from model.clip.spec import SIGLIP_SPEC
-from model.clip.store import ClipStore
+from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
+from model.encoders.spec import SIGLIP_SPEC
+from model.encoders.store import ClipStore
+from model.encoders.triton.client import TritonImageEncoder, TritonTextEncoder
+from model.encoders.triton.configs import Serving
+from model.encoders.triton.repository import export_repository
 from model.errors import EncoderBusyError
-from model.triton.client import TritonImageEncoder, TritonTextEncoder
-from model.triton.configs import Serving
-from model.triton.repository import export_repository
 from tests.triton.server import TritonServer
 
 

@@ -51,8 +51,10 @@ def _outcomes(settings: Settings, items: Sequence[Item], photos: Photos) -> Iter
         return caption_remotely(settings.url, settings.api_key, settings.options, items, photos)
 
     from model.bundle import load_bundle
-    from model.clip.store import ClipStore
-    from model.pipeline import Hardware, Pipeline, local_encoder
+    from model.encoders.local import local_encoder
+    from model.encoders.store import ClipStore
+    from model.pipeline import Pipeline
+    from model.runtime.hardware import Hardware
     from train.evaluation.local import caption_locally
 
     bundle = load_bundle(bundle_folder(settings))

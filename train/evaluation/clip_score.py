@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 from statistics import fmean
 
-from model.clip.spec import ClipSpec, ImageEncoder
-from model.clip.store import ClipStore
+from model.encoders.local import local_encoder, local_text_encoder
+from model.encoders.spec import ClipSpec, ImageEncoder
+from model.encoders.store import ClipStore
 from model.errors import ImageError
 from model.features import Floats
 from model.images import decode_image
-from model.pipeline import Hardware, local_encoder, local_text_encoder
-from model.scoring import Metric, prompted
+from model.runtime.hardware import Hardware
+from model.scoring.metric import ClipMetric, prompted
 from train.evaluation.metrics import MetricUnavailableError
 from train.evaluation.photos import Photos
 from train.evaluation.results import Result
@@ -20,7 +21,7 @@ class ClipScorer:
         self, spec: ClipSpec, images: ImageEncoder, encode_texts: Callable[[list[str]], Floats]
     ) -> None:
         self._spec, self._images, self._encode_texts = spec, images, encode_texts
-        self._metric = Metric.untuned(spec)
+        self._metric = ClipMetric.untuned(spec)
 
     @classmethod
     def load(cls, spec: ClipSpec, store: ClipStore, hardware: Hardware) -> "ClipScorer":

@@ -87,16 +87,16 @@ class Scorer:
 
 def _load_clip(settings: Settings) -> "ClipScorer":
     from model.bundle import load_manifest
-    from model.clip.spec import SIGLIP_SPEC
-    from model.clip.store import ClipStore
-    from model.pipeline import Hardware
+    from model.encoders.spec import SIGLIP_SPEC
+    from model.encoders.store import ClipStore
+    from model.runtime.hardware import Hardware
     from train.evaluation.clip_score import ClipScorer
 
     hardware = Hardware.choose(settings.device, settings.precision)
     spec = load_manifest(bundle_folder(settings)).clip if settings.uses_bundle else SIGLIP_SPEC
     folder = settings.clip_dir
     if settings.clip_model:
-        from model.clip.towers import describe_clip
+        from model.encoders.towers import describe_clip
 
         name, _, pretrained = settings.clip_model.partition("@")
         if settings.uses_bundle and name != spec.name:

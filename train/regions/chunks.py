@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from model.regions import WHOLE, Box
-from model.sentences import FUNCTION_WORDS, training_text
+from model.text.sentences import FUNCTION_WORDS, training_text
 from train.sources import Sample, Skipped
 
 _NUMBER = r"([01](?:\.\d*)?|\.\d+)"

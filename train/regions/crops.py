@@ -11,11 +11,11 @@ from torch import Tensor
 from model.features import ImageFeatures
 from model.regions import WHOLE, Box, union
 from model.regions.boxes import crop, places
-from train.cache import FeatureCache
-from train.pictures import View
+from train.data.cache import FeatureCache
+from train.data.pictures import View
+from train.data.workspace import Workspace
 from train.progress import progress_bar
 from train.regions.chunks import chunked
-from train.workspace import Workspace
 
 Wanted = list[tuple[bytes, list[Box]]]
 

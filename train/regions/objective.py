@@ -11,17 +11,15 @@ from torch import Tensor
 from model.bundle import Bundle
 from model.generator import Generator
 from model.network import Captioner
-from model.options import Options
-from model.sentences import to_sentence
-from model.tokenizer import END, Tokenizer
-from train.batches import Collator
-from train.cross_entropy import token_loss
+from model.text.tokenizer import END, Tokenizer
+from train.data.collator import Collator
+from train.data.feed import Feed
+from train.data.workspace import VALIDATION, Workspace
 from train.evaluation.cider import corpus_cider
-from train.feed import Feed
+from train.objectives.cross_entropy import token_loss
 from train.recipe import CrossEntropyStage
 from train.regions.chunks import Chunked, chunked, plain
 from train.regions.crops import Crops
-from train.workspace import VALIDATION, Workspace
 
 _VALIDATION_BATCH = 128
 
@@ -76,7 +74,6 @@ def region_cider(space: Workspace, bundle: Bundle) -> float:
             (digest, chunked(texts[0], bundle.network.config.regions).boxes) for digest, texts in chunk
         ]
         inputs = collator.inputs(crops.features(pictures), bundle.manifest.styles[:1] * len(chunk))
-        beams = generator.search(inputs.grid, inputs.vector, inputs.prompt, [Options()] * len(chunk))
-        captions += [to_sentence(bundle.tokenizer.decode(beam[0].tokens)) for beam in beams]
+        captions += generator.best_texts(inputs.grid, inputs.vector, inputs.prompt)
         references += [[plain(texts[0])] for _, texts in chunk]
     return corpus_cider(captions, references)

@@ -8,19 +8,19 @@ import torch
 from torch import Tensor
 
 from model.bundle import Bundle, load_bundle
-from model.clip.store import ClipStore
+from model.encoders.store import ClipStore
 from model.errors import DataError
-from model.pipeline import Hardware
-from model.scoring import load_metric, prompted, save_metric
-from train.batches import caption_images
-from train.claims import claim_run
-from train.corpus import Example
-from train.parallel import World
+from model.runtime.hardware import Hardware
+from model.scoring.metric import load_metric, prompted, save_metric
+from train.data.collator import caption_images
+from train.data.corpus import Example
+from train.data.workspace import Workspace
+from train.loop.parallel import World
+from train.loop.resume import claim_run
 from train.progress import say
 from train.recipe import Recipe, ScorerStage
 from train.scorer.near_misses import near_miss
 from train.scorer.tuning import Vectors, tune
-from train.workspace import Workspace
 
 
 def tune_scorer(recipe: Recipe, out: Path, folder: Path, store: ClipStore, hardware: Hardware) -> None:

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.scoring import Metric
+from model.scoring.metric import ClipMetric
 from train.progress import progress_bar
 from train.recipe import ScorerStage
 
@@ -26,7 +26,7 @@ class Vectors:
     made_from: Tensor  # and the captions that they were made from.
 
 
-def tune(vectors: Vectors, stage: ScorerStage, encoder: str, seed: int) -> Metric:
+def tune(vectors: Vectors, stage: ScorerStage, encoder: str, seed: int) -> ClipMetric:
     random, device = torch.Generator().manual_seed(seed), vectors.captions.device
     width = vectors.captions.shape[1]
     # Each layer starts as the identity, less the mean: that is the gap between images and text.
@@ -67,7 +67,9 @@ def tune(vectors: Vectors, stage: ScorerStage, encoder: str, seed: int) -> Metri
         true, floor = (images * captions).sum(dim=1).mean().item(), unrelated.quantile(_FLOORED).item()
         matrices = change + torch.eye(width, device=device)
         layers = torch.cat([matrices, -means[:, None] @ matrices], dim=1).cpu().numpy()
-    return Metric("PAC-S", encoder, round(_TRUE_SCORE / max(true - floor, 0.01), 2), round(floor, 3), layers)
+    return ClipMetric(
+        "PAC-S", encoder, round(_TRUE_SCORE / max(true - floor, 0.01), 2), round(floor, 3), layers
+    )
 
 
 def _info_nce(images: Tensor, texts: Tensor, temperature: float) -> Tensor:

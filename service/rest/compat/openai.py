@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from model.generator import Caption
+from model.api.reply import CaptionReply
 from model.options import Options, parse_options
 from service.core.errors import ServiceError
 from service.core.service import CaptionService
@@ -55,7 +55,7 @@ def openai_routes(service: CaptionService, settings: Settings) -> APIRouter:
     return router
 
 
-async def _caption_all(service: CaptionService, images: list[bytes], options: Options) -> list[Caption]:
+async def _caption_all(service: CaptionService, images: list[bytes], options: Options) -> list[CaptionReply]:
     """A completion has no place for one image's error, so that fails the request."""
     if len(images) == 1:
         return [(await service.caption(images[0], options)).caption]
@@ -67,7 +67,7 @@ async def _caption_all(service: CaptionService, images: list[bytes], options: Op
     return captions
 
 
-def _completion(model: str, captions: list[Caption]) -> Completion:
+def _completion(model: str, captions: list[CaptionReply]) -> Completion:
     """A choice has a line for each image."""
     ranked = [[one.caption, *(other.caption for other in one.alternatives)] for one in captions]
     texts = ["\n".join(lines) for lines in zip(*ranked, strict=False)]  # An image may have fewer than n.

@@ -1,0 +1,1 @@
+"""CLIP's towers as ONNX graphs."""

@@ -1,0 +1,162 @@
+"""CLIP's towers on a Triton server, over gRPC."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tritonclient.grpc import InferenceServerClient, InferenceServerException, InferInput
+
+from model.encoders.spec import ClipSpec
+from model.encoders.triton.contract import ENCODER, FINGERPRINT, RUNTIME, model_name, model_version
+from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
+from model.features import Floats, ImageFeatures, Pixels
+
+InputKind = tuple[str, str]  # A tensor's name and its type.
+
+_CHECK_SECONDS = 2.0
+
+# Triton gives these the same status as a server that is down; only the words differ.
+_BUSY_MESSAGES = ("exceeds maximum queue size", "request timeout expired")
+
+_CHANNEL_OPTIONS = (
+    ("grpc.max_send_message_length", -1),
+    ("grpc.max_receive_message_length", -1),
+    # By default gRPC waits up to two minutes to reconnect, and 30 s to look for a new address.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # Keep-alive drops the connection to a host that has vanished. Triton forbids more frequent pings.
+    ("grpc.keepalive_time_ms", 360_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.lb_policy_name", "round_robin"),  # A name with several addresses is several replicas.
+    ("grpc.enable_http_proxy", 0),  # A proxy that is set for the model hub is not the way to Triton.
+)
+
+
+@dataclass(frozen=True)
+class _Served:
+    runtime: str
+    max_batch_size: int
+
+
+class _TritonModel:
+    """Connects on first use. `timeout` is the most seconds that one `encode` waits for its features."""
+
+    _model: str
+
+    def __init__(self, url: str, spec: ClipSpec, timeout: float) -> None:
+        if url.startswith(("http://", "https://", "grpc://")):
+            raise EncoderError(f"Give Triton's gRPC address as HOST:PORT, such as localhost:8001, not {url}.")
+        self._url, self._spec, self._timeout = url, spec, timeout
+        self._version = model_version(spec)
+        self._client = InferenceServerClient(url, channel_args=list(_CHANNEL_OPTIONS))
+        self._served: _Served | None = None
+
+    @property
+    def runtime(self) -> str:
+        return f"Triton, {self._served.runtime}" if self._served else "Triton"
+
+    def check(self) -> None:
+        self._ask_what_is_served()
+
+    def _infer(self, source: InputKind, items: np.ndarray) -> list[Any]:
+        deadline = time.monotonic() + self._timeout
+        served = self._served or self._served_or_unavailable()
+        try:
+            return self._infer_in_parts(source, items, served.max_batch_size, deadline)
+        except InferenceServerException as error:
+            if any(words in _message(error).lower() for words in _BUSY_MESSAGES):
+                raise EncoderBusyError("Triton's queue is full. Try again shortly.") from error
+            if error.status() == "StatusCode.DEADLINE_EXCEEDED":
+                raise EncoderUnavailableError(
+                    f"Triton at {self._url} gave no answer within {self._timeout:g} s. Try again shortly."
+                ) from error
+            # The server may have been replaced, in which case its config explains more than its error.
+            if self._served_or_unavailable().max_batch_size < min(served.max_batch_size, len(items)):
+                return self._infer(source, items)
+            raise EncoderUnavailableError(
+                f"Triton at {self._url} failed: {_message(error)}. Try again, and see Triton's log."
+            ) from error
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _infer_in_parts(self, source: InputKind, items: np.ndarray, size: int, deadline: float) -> list[Any]:
+        results, (name, kind) = [], source
+        for start in range(0, len(items), size):
+            part = items[start : start + size]
+            given = InferInput(name, list(part.shape), kind).set_data_from_numpy(part)
+            seconds = max(deadline - time.monotonic(), 0.001)
+            results.append(self._client.infer(self._model, [given], self._version, client_timeout=seconds))
+        return results
+
+    def _served_or_unavailable(self) -> _Served:
+        """To a request, a server with the wrong encoder is as good as none."""
+        try:
+            return self._ask_what_is_served()
+        except EncoderError as error:
+            raise EncoderUnavailableError(str(error)) from error
+
+    def _ask_what_is_served(self) -> _Served:
+        seconds = min(self._timeout, _CHECK_SECONDS)
+        try:
+            if not self._client.is_model_ready(self._model, client_timeout=seconds):
+                raise self._not_ready()
+            config = self._client.get_model_config(self._model, client_timeout=seconds).config
+        except InferenceServerException as error:
+            if error.status() == "StatusCode.NOT_FOUND":
+                raise self._not_ready() from error
+            raise EncoderUnavailableError(
+                f"Cannot reach Triton at {self._url}: {_message(error)}. "
+                "Check that it runs, and that this is its gRPC port."
+            ) from error
+        found = {key: value.string_value for key, value in config.parameters.items()}
+        if found.get(FINGERPRINT) != self._spec.fingerprint:
+            raise EncoderError(
+                f"Triton at {self._url} serves {found.get(ENCODER, 'an unknown encoder')} "
+                f"[{found.get(FINGERPRINT, 'no fingerprint')}], and the bundle needs {self._spec.label} "
+                f"[{self._spec.fingerprint}]. Run `unicap export` with this bundle and restart Triton."
+            )
+        served = self._served = _Served(found.get(RUNTIME, config.backend), max(config.max_batch_size, 1))
+        return served
+
+    def _not_ready(self) -> EncoderUnavailableError:
+        return EncoderUnavailableError(
+            f"Triton at {self._url} has no model {self._model} ready. Wait for it to load, and check that "
+            "its repository is the one that `unicap export` wrote."
+        )
+
+
+class TritonImageEncoder(_TritonModel):
+    _model = model_name("image")
+
+    def encode(self, pixels: Pixels) -> ImageFeatures:
+        results = self._infer(("pixels", "UINT8"), pixels)
+        return ImageFeatures(*(torch.from_numpy(_joined(results, name)) for name in ("grid", "vector")))
+
+
+class TritonTextEncoder(_TritonModel):
+    """Only the tokenizer runs here. It comes from `clip_dir`, or else the model hub."""
+
+    _model = model_name("text")
+
+    def __init__(self, url: str, spec: ClipSpec, timeout: float, clip_dir: Path | None = None) -> None:
+        from model.encoders.towers import load_tokenizer
+
+        self._tokenize = load_tokenizer(spec, clip_dir)
+        super().__init__(url, spec, timeout)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        return _joined(self._infer(("tokens", "INT64"), self._tokenize(texts).numpy()), "vector")
+
+
+def _joined(results: list[Any], name: str) -> Floats:
+    return np.concatenate([result.as_numpy(name) for result in results])
+
+
+def _message(error: InferenceServerException) -> str:
+    return str(error.message() or error.status()).rstrip(".")

@@ -1,0 +1,1 @@
+"""The machine that the model runs on: devices, cores, memory and precision."""

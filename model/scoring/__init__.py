@@ -1,0 +1,1 @@
+"""How true a caption is of an image or a video."""

@@ -1,0 +1,60 @@
+"""`unicap export`: write a Triton model repository."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+
+def export(
+    out: Annotated[
+        Path, typer.Argument(file_okay=False, help="The repository's folder. Other models in it are kept.")
+    ],
+    model: Annotated[
+        str | None,
+        typer.Option(
+            envvar="UNICAP_MODEL", show_default="the starter", help="A bundle's folder or hub repository."
+        ),
+    ] = None,
+    clip_dir: Annotated[
+        Path | None,
+        typer.Option(envvar="UNICAP_CLIP_DIR", show_default="the model hub", help="CLIP's own weights."),
+    ] = None,
+    precision: Annotated[
+        Literal["fast", "exact"], typer.Option(envvar="UNICAP_PRECISION", help="The graph that CPUs run.")
+    ] = "fast",
+    cpu_only: Annotated[
+        bool,
+        typer.Option("--cpu-only", envvar="UNICAP_CPU_ONLY", help="Leave out the GPU and TensorRT files."),
+    ] = False,
+    triton_batch: Annotated[
+        int, typer.Option(envvar="UNICAP_TRITON_BATCH", min=1, max=1024, help="The largest batch.")
+    ] = 16,
+    triton_queue: Annotated[
+        int, typer.Option(envvar="UNICAP_TRITON_QUEUE", min=1, max=65536, help="Requests that may wait.")
+    ] = 64,
+    triton_threads: Annotated[
+        int | None,
+        typer.Option(envvar="UNICAP_TRITON_THREADS", min=1, show_default="all cores", help="On the CPU."),
+    ] = None,
+) -> None:
+    """Write a Triton model repository for a bundle's CLIP image and text encoders."""
+    # PyTorch takes seconds to import, which `--help` should not wait for.
+    from model.bundle import load_manifest
+    from model.encoders.store import ClipStore
+    from model.encoders.triton.configs import Serving
+    from model.encoders.triton.repository import BUILD_SCRIPT, export_repository
+    from model.hub import find_bundle
+
+    spec = load_manifest(find_bundle(model)).clip
+    serving = Serving(precision, cpu_only, triton_batch, triton_queue, triton_threads)
+    written = export_repository(out, spec, ClipStore(clip_dir=clip_dir), serving)
+
+    typer.echo(f"Wrote {spec.label} to {out}." if written else f"{out} is up to date.")
+    serve = f"tritonserver --model-repository={shlex.quote(str(out.resolve()))}"
+    typer.echo(f"CPU:       {serve}")
+    if not cpu_only:
+        build = f"python3 {shlex.quote(str(out.resolve() / BUILD_SCRIPT))}"
+        typer.echo(f"GPU:       {serve} --model-config-name=gpu")
+        typer.echo(f"TensorRT:  {build} && {serve} --model-config-name=tensorrt")

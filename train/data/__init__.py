@@ -1,0 +1,1 @@
+"""From a run's sources to the tensors of each step."""

@@ -1,0 +1,156 @@
+"""A run's data, made ready: indexed in its folder, with features in the cache."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from model.encoders.local import local_encoder
+from model.encoders.merging import MergingTower
+from model.encoders.spec import ClipSpec, ImageEncoder, Precision
+from model.encoders.store import ClipStore
+from model.encoders.torch_encoder import TorchImageEncoder
+from model.encoders.towers import load_image_tower
+from model.errors import DataError
+from model.runtime.hardware import Hardware
+from train.data.cache import FeatureCache, cache_name
+from train.data.corpus import Checked, Corpus, Example
+from train.data.embedding import Embedder
+from train.data.filters import screened
+from train.data.pictures import Pictures, View
+from train.keywords.wordnet import WordNet
+from train.loop.parallel import World
+from train.progress import progress_bar, say
+from train.recipe import Recipe, StyledSource
+from train.regions.chunks import well_boxed
+from train.sources import Skipped, read_source
+
+VALIDATION = -1  # The validation set's number in the corpus; sources count from 0.
+
+
+class Workspace:
+    def __init__(
+        self, recipe: Recipe, folder: Path, spec: ClipSpec, store: ClipStore, hardware: Hardware, world: World
+    ) -> None:
+        self.recipe, self.folder, self.spec, self.store, self.world = recipe, folder, spec, store, world
+        self.hardware = replace(hardware, device=world.device, precision=recipe.encoder.precision)
+        # cuDNN's attention plans anew for every shape, and nearly every batch here has a new one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
+        self.sources = range(len(recipe.sources))
+        self.features = spec.available(recipe.encoder.precision)
+        self.embedder = Embedder(spec, store, self.hardware)
+        self.cache = self._open_cache(self.features, recipe.encoder.cache)
+        self._caches = {self.features: self.cache}
+        if recipe.encoder.exact_share and self.features != "exact":
+            named = recipe.encoder.cache
+            self._caches["exact"] = self._open_cache(
+                "exact", named and named.with_stem(f"{named.stem}-exact")
+            )
+        self.corpus = Corpus(folder / "corpus.sqlite")
+        views = [
+            View(
+                partial(self._open_encoder, precision),
+                recipe.model.grid_side,
+                cache if recipe.encoder.cache_features else None,
+            )
+            for precision, cache in self._caches.items()
+        ]
+        self.pictures = Pictures(spec, views, self.corpus, self.hardware)
+
+    @cached_property
+    def wordnet(self) -> WordNet | None:
+        return WordNet(self.recipe.wordnet) if self.recipe.wordnet else None
+
+    @property
+    def text_sources(self) -> list[int]:
+        return [source for source in self.sources if not self.corpus.record(source).images]
+
+    def index(self) -> None:
+        """Read each source that is not yet in the corpus, and list what was skipped."""
+        numbered = dict(enumerate(self.recipe.sources))
+        if self.recipe.validation:
+            numbered[VALIDATION] = self.recipe.validation
+        listing = self.folder / "skipped.tsv"
+        with listing.open("w", encoding="utf-8", errors="backslashreplace") as lines:
+            for number, source in numbered.items():
+                if not self.corpus.has(number):
+                    self._add(number, source)
+                count = 0
+                for skipped in self.corpus.skipped(number):
+                    count += 1
+                    print(*map(_cell, (source.name, skipped.key, skipped.reason)), sep="\t", file=lines)
+                record = self.corpus.record(number)
+                note = f"; {count} skipped, listed in {listing}" if count else ""
+                say(f"{source.name}: {record.images} images, {record.captions} captions{note}")
+        if self.recipe.validation and not self.corpus.record(VALIDATION).images:
+            raise DataError("The validation set has no images. Name one that has, or remove [validation].")
+
+    def pairs(self, count: int) -> list[Example]:
+        """A sample of the captions that have an image."""
+        with_images = [source for source in self.sources if self.corpus.record(source).images]
+        if not with_images:
+            raise DataError("No source has images. Add one: text alone cannot teach the model to see.")
+        return [example for example in self.corpus.spread(with_images, count) if example.image]
+
+    def vectors(self, pairs: Sequence[Example], exact: bool = False) -> Tensor:
+        digests = [example.image for example in pairs if example.image]
+        chunks = (digests[start : start + 64] for start in range(0, len(digests), 64))
+        return torch.cat([self.pictures.vectors(chunk, exact) for chunk in chunks])
+
+    def embed(self, texts: Iterable[str]) -> None:
+        """Ahead of `text_vectors`, which is slower for texts that come a few at a time."""
+        self.embedder.fill(self.cache, texts)
+
+    def text_vectors(self, texts: Sequence[str]) -> Tensor:
+        missing = [text for text in dict.fromkeys(texts) if not self.cache.has_text(text)]
+        self.embedder.fill(self.cache, missing, len(missing))
+        return self.cache.texts(texts, self.world.device)
+
+    def close(self) -> None:
+        self.corpus.close()
+        for cache in self._caches.values():
+            cache.close()
+
+    def _open_cache(self, precision: Precision, path: Path | None) -> FeatureCache:
+        side = self.recipe.model.grid_side
+        default = self.store.cache_dir / "features" / f"{cache_name(self.spec, precision, side)}.sqlite"
+        shared = self.world.size > int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        return FeatureCache(path or default, self.spec, precision, side, shared)
+
+    def _open_encoder(self, precision: Precision) -> ImageEncoder:
+        spec, hardware = self.spec, self.hardware
+        if not hardware.on_gpu:
+            return local_encoder(
+                spec, self.store, replace(hardware, precision=precision, callers=hardware.threads)
+            )
+        tower = load_image_tower(spec, self.store.clip_dir)
+        encoder = TorchImageEncoder(tower, spec.image_size, hardware.device, hardware.dtype)
+        if precision == "fast":  # A GPU has no use for it when serving, but a CPU will see these features.
+            return encoder.through(MergingTower(tower.visual, spec.mean, spec.std))
+        return encoder
+
+    def _add(self, number: int, source: StyledSource) -> None:
+        with progress_bar(f"Reading {source.name}", source.limit) as advance:
+
+            def counted(items: Iterable[Checked | Skipped]) -> Iterator[Checked | Skipped]:
+                for item in items:
+                    yield item
+                    advance(1)
+
+            samples = screened(read_source(source), source.clean, source.match)
+            if self.recipe.model.regions:
+                samples = well_boxed(samples)
+            checked = self.pictures.check(itertools.islice(samples, source.limit))
+            keep_pictures = not self.recipe.encoder.cache_features or self.recipe.model.regions > 0
+            self.corpus.add(number, source.name, source.style, counted(checked), keep_pictures)
+
+
+def _cell(text: str) -> str:
+    """One line, which a spreadsheet will not take for a formula."""
+    text = " ".join(text.split())
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", '"')) else text

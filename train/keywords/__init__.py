@@ -1,0 +1,1 @@
+"""Building the keyword dictionary, and teaching the decoder to use it."""

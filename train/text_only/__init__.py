@@ -1,0 +1,1 @@
+"""Training on captions that have no image."""
