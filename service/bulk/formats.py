@@ -7,11 +7,11 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from model.api.client import Failure
 from model.api.reply import CaptionReply
 from model.text.escaping import as_cell, as_line, as_unicode
-from service.bulk.backend import Failure
 from service.bulk.job import Format
-from service.bulk.listing import Item
+from service.bulk.listing import ImageFile
 
 _COLUMNS = ("path", "caption", "style", "confidence", "keywords", "alternatives", "model", "error")
 
@@ -20,7 +20,7 @@ _COLUMNS = ("path", "caption", "style", "confidence", "keywords", "alternatives"
 class Layout:
     """A whole output is the header, the rows with the separator between them, and the footer."""
 
-    row: Callable[[Item, CaptionReply | Failure], str]  # Empty where the format has no place for the outcome.
+    row: Callable[[ImageFile, CaptionReply | Failure], str]  # Empty if the format has no place for it.
     header: str = ""
     separator: str = ""
     footer: str = ""
@@ -45,15 +45,15 @@ def _captions(outcome: CaptionReply | Failure) -> list[str]:
     return [outcome.caption, *(one.caption for one in outcome.alternatives)]
 
 
-def _bare_text(item: Item, outcome: CaptionReply | Failure) -> str:
+def _bare_text(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     return "".join(f"{as_line(caption)}\n" for caption in _captions(outcome))
 
 
-def _text(item: Item, outcome: CaptionReply | Failure) -> str:
+def _text(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     return "".join(f"{as_line(str(item.path))}\t{as_line(caption)}\n" for caption in _captions(outcome))
 
 
-def _json_line(item: Item, outcome: CaptionReply | Failure) -> str:
+def _json_line(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     names = {"path": as_unicode(str(item.path))}
     if names["path"] != str(item.path):
         names["path_base64"] = base64.b64encode(bytes(item.path)).decode()
@@ -62,7 +62,7 @@ def _json_line(item: Item, outcome: CaptionReply | Failure) -> str:
     return json.dumps(names | outcome.model_dump(mode="json")) + "\n"
 
 
-def _csv_row(item: Item, outcome: CaptionReply | Failure) -> str:
+def _csv_row(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     if isinstance(outcome, Failure):
         return _cells([str(item.path), *[""] * (len(_COLUMNS) - 2), outcome.detail])
     keywords = ", ".join(one.word for one in outcome.keywords)
@@ -77,7 +77,7 @@ def _cells(values: Sequence[str]) -> str:
     return row.getvalue()
 
 
-def _coco_entry(item: Item, outcome: CaptionReply | Failure) -> str:
+def _coco_entry(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     if isinstance(outcome, Failure):
         return ""
     entry = {"image_id": item.image_id, "caption": outcome.caption, "file_name": as_unicode(str(item.path))}

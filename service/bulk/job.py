@@ -62,7 +62,6 @@ class Job:
     shard: Shard
     force: bool
     restart: bool
-    patience: float
     quiet: bool
 
     @property

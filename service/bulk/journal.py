@@ -13,7 +13,7 @@ from pathlib import Path
 from model.errors import UnicapError
 from model.files import default_cache_dir
 from service.bulk.job import Format, Job, SidecarMode
-from service.bulk.listing import Item
+from service.bulk.listing import ImageFile
 
 # With an exclusive lock, a write-ahead log needs no shared memory, which network file systems lack.
 _OPEN = """
@@ -55,23 +55,23 @@ class Journal:
         """From here on, each change is permanent at once."""
         self._db.execute("COMMIT")
 
-    def caption(self, item: Item) -> str | None:
+    def caption(self, item: ImageFile) -> str | None:
         query = "SELECT caption FROM outcomes WHERE image = ? AND stamp = ?"
         found = self._db.execute(query, (self._key(item), item.stamp)).fetchone()
         return found[0] if found else None
 
-    def record(self, item: Item, caption: str | None, row: str) -> None:
+    def record(self, item: ImageFile, caption: str | None, row: str) -> None:
         values = self._key(item), item.stamp, caption, row
         self._db.execute("INSERT OR REPLACE INTO outcomes VALUES (NULL, ?, ?, ?, ?)", values)
 
-    def forget(self, item: Item) -> None:
+    def forget(self, item: ImageFile) -> None:
         self._db.execute("DELETE FROM outcomes WHERE image = ?", (self._key(item),))
 
     def rows(self) -> Iterator[str]:
         for (row,) in self._db.execute("SELECT text FROM outcomes WHERE text != '' ORDER BY position"):
             yield row
 
-    def _key(self, item: Item) -> bytes:
+    def _key(self, item: ImageFile) -> bytes:
         """Relative, so that a library and its output can be moved together."""
         return os.fsencode(os.path.relpath(item.place, self._folder))
 

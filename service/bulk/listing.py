@@ -31,7 +31,7 @@ FROM images WHERE wanted AND place NOT IN finished ORDER BY argument, path
 
 
 @dataclass(frozen=True)
-class Item:
+class ImageFile:
     path: Path  # As the user would write it.
     place: Path  # The same for every way of writing it.
     size: int
@@ -40,7 +40,7 @@ class Item:
     image_id: int | str
 
 
-class Listing:
+class ImageList:
     def __init__(self, scratch: sqlite3.Connection, paths: Sequence[Path], shard: Shard) -> None:
         self._db = scratch
         self._db.executescript(_SCHEMA)
@@ -70,12 +70,12 @@ class Listing:
         """Whether no shard has an image."""
         return self._db.execute("SELECT 1 FROM images").fetchone() is None
 
-    def left(self) -> Iterator[Item]:
+    def left(self) -> Iterator[ImageFile]:
         """This shard's images, less the finished ones."""
         for raw, place, size, stamp, problem, image_id, shared in self._db.execute(_LEFT):
             path = os.fsdecode(raw)
             unique_id = as_unicode(path) if shared else image_id
-            yield Item(Path(path), Path(os.fsdecode(place)), size, stamp, problem, unique_id)
+            yield ImageFile(Path(path), Path(os.fsdecode(place)), size, stamp, problem, unique_id)
 
-    def mark_finished(self, item: Item) -> None:
+    def mark_finished(self, item: ImageFile) -> None:
         self._db.execute("INSERT INTO finished VALUES (?)", (bytes(item.place),))

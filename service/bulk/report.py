@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from model.api.client import Failure
 from model.api.reply import CaptionReply
 from model.text.escaping import as_line
-from service.bulk.backend import Failure
 from service.bulk.job import Job
-from service.bulk.listing import Item
+from service.bulk.listing import ImageFile
 
 
 class Report:
@@ -48,7 +48,7 @@ class Report:
                 )
                 print(counts, file=sys.stderr)
 
-    def count(self, item: Item, outcome: CaptionReply | Failure) -> None:
+    def count(self, item: ImageFile, outcome: CaptionReply | Failure) -> None:
         if isinstance(outcome, Failure):
             self.failed += 1
             print(as_line(f"{item.path}: {outcome.detail}"), file=sys.stderr)

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, closing, suppress
 from functools import partial
 
+from model.api.client import Failure
 from model.api.reply import CaptionReply
 from model.errors import UnicapError
-from service.bulk.backend import Backend, Failure
+from service.bulk.backend import Backend
 from service.bulk.job import Job
 from service.bulk.journal import Journal
-from service.bulk.listing import Item, Listing
+from service.bulk.listing import ImageFile, ImageList
 from service.bulk.outputs import ResultsFile, Stream, open_output
 from service.bulk.report import Report
-from service.bulk.retry import Patience
 from service.bulk.scheduler import caption_each
 from service.bulk.sidecars import Sidecars
 
@@ -37,7 +37,7 @@ def _run(job: Job, connect: Connect, scratch: sqlite3.Connection) -> int:
     if missing := [str(path) for path in job.paths if not (path.exists() or path.is_symlink())]:
         more = f" (and {len(missing) - 1:,} more)" if len(missing) > 1 else ""
         raise UnicapError(f"There is no file or folder {missing[0]}{more}.")
-    listing = Listing(scratch, job.paths, job.shard)
+    listing = ImageList(scratch, job.paths, job.shard)
     if listing.empty:
         raise UnicapError("There are no images there. Hidden files and links to folders are passed over.")
     sidecars = Sidecars(job.sidecar, scratch) if job.sidecar else None
@@ -57,7 +57,7 @@ def _run(job: Job, connect: Connect, scratch: sqlite3.Connection) -> int:
             async with connection as backend:
                 with report.showing(), output.writing():
                     deliver = partial(_deliver, output, sidecars, report)
-                    await caption_each(listing.left(), backend, Patience(job.patience), deliver)
+                    await caption_each(listing.left(), backend, deliver)
 
         if left:
             asyncio.run(work(connect()))
@@ -67,7 +67,7 @@ def _run(job: Job, connect: Connect, scratch: sqlite3.Connection) -> int:
         return report.failed
 
 
-def _catch_up(item: Item, journal: Journal, sidecars: Sidecars | None) -> bool:
+def _catch_up(item: ImageFile, journal: Journal, sidecars: Sidecars | None) -> bool:
     """Whether the image is finished, once its sidecar has any caption that only reached the journal."""
     caption = journal.caption(item)
     if sidecars is None:
@@ -85,7 +85,7 @@ def _deliver(
     sidecars: Sidecars | None,
     report: Report,
     position: int,
-    item: Item,
+    item: ImageFile,
     outcome: CaptionReply | Failure,
 ) -> None:
     if isinstance(outcome, CaptionReply):

@@ -4,27 +4,26 @@ import asyncio
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from model.api.client import Failure
 from model.api.reply import CaptionReply
 from model.errors import ImageTooLargeError
 from model.images import ImageLimits
-from service.bulk.backend import Backend, Failure
-from service.bulk.listing import Item
-from service.bulk.retry import Patience
+from service.bulk.backend import Backend
+from service.bulk.listing import ImageFile
 
 MAX_BYTES_IN_FLIGHT = 512 * 2**20
 
 
 async def caption_each(
-    items: Iterable[Item],
+    items: Iterable[ImageFile],
     backend: Backend,
-    patience: Patience,
-    deliver: Callable[[int, Item, CaptionReply | Failure], None],
+    deliver: Callable[[int, ImageFile, CaptionReply | Failure], None],
 ) -> None:
     """`deliver` gets each item's position and outcome the moment that there is one."""
     flying: dict[asyncio.Task[None], int] = {}
 
-    async def fly(position: int, item: Item) -> None:
-        deliver(position, item, await _outcome(item, backend, patience))
+    async def fly(position: int, item: ImageFile) -> None:
+        deliver(position, item, await _outcome(item, backend))
 
     async def land() -> None:
         done, _ = await asyncio.wait(flying, return_when=asyncio.FIRST_COMPLETED)
@@ -48,7 +47,7 @@ async def caption_each(
         await asyncio.gather(*flying, return_exceptions=True)
 
 
-async def _outcome(item: Item, backend: Backend, patience: Patience) -> CaptionReply | Failure:
+async def _outcome(item: ImageFile, backend: Backend) -> CaptionReply | Failure:
     if item.problem:
         return Failure("unreadable", item.problem)
     try:
@@ -58,4 +57,4 @@ async def _outcome(item: Item, backend: Backend, patience: Patience) -> CaptionR
         return Failure("too_large", str(error))
     except OSError as error:
         return Failure("unreadable", f"It cannot be read: {error.strerror}.")
-    return await patience.retry(lambda: backend.caption(image))
+    return await backend.caption(image)

@@ -12,7 +12,6 @@ from pydantic import ValidationError
 from model.errors import UnicapError
 from model.options import Options, parse_options
 from model.text.escaping import as_line
-from service.bulk.backend import Backend
 from service.bulk.job import Format, Job, Shard, SidecarMode
 from service.commands.flags import with_flags
 from service.settings import ModelSettings, explain
@@ -30,6 +29,7 @@ _MODEL_FLAGS = """
 @with_flags("model_flags", ModelSettings, only=_MODEL_FLAGS, env=False)
 @with_flags("wording", Options, env=False)
 def caption(
+    context: typer.Context,
     paths: Annotated[
         list[Path],
         typer.Argument(metavar="PATH...", readable=False, help="Images, and folders to search for them."),
@@ -68,16 +68,19 @@ def caption(
     ] = 300,
 ) -> None:
     """Caption images and folders of them. With --output or --sidecar, a second run resumes the first."""
+    from model.api.client import Client, Retry
+    from service.bulk.backend import Backend, local_backend, remote_backend
     from service.bulk.run import run
 
     def connect() -> AbstractAsyncContextManager[Backend]:
-        if settings is not None:
-            from service.bulk.local import local_backend  # Imports torch, which takes seconds.
+        retry = Retry(patience, "--patience")
+        if settings is None:
+            return remote_backend(Client(url or "", api_key, retry), job.options, concurrency)
+        from service.core.engine import load_engine  # Imports torch, which takes seconds.
 
-            return local_backend(settings, job.options, concurrency)
-        from service.bulk.remote import remote_backend
-
-        return remote_backend(url or "", api_key, job.options, concurrency, patience)
+        # The model loads here, before there is an event loop to hold back Ctrl-C.
+        engine = (context.obj or load_engine)(settings)  # Tests give the context a toy model's loader.
+        return local_backend(engine, settings, job.options, concurrency, retry)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
@@ -98,7 +101,6 @@ def caption(
             shard=Shard.parse(shard),
             force=force,
             restart=restart,
-            patience=patience,
             quiet=quiet,
         )
         failed = run(job, connect)

@@ -1,7 +1,11 @@
+from functools import partial
+
 import pytest
 
 from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
+from tests.library.front import scripted_front
+from tests.library.running import unicap
 from tests.servers import toy_engine, toy_server
 from tests.toys import CPU, ToyEncoder, toy_bundle
 
@@ -22,17 +26,32 @@ def engine_of():
 
 
 @pytest.fixture
-def encoder(monkeypatch, engine_of):
-    """Stands a toy model in for the one that the command loads. `loads` counts the loadings."""
+def encoder():
+    """The encoder of the toy model that the commands load. `loads` counts the loadings."""
     encoder = ToyEncoder()
     encoder.loads = 0
+    return encoder
 
+
+@pytest.fixture
+def load(encoder, engine_of):
     def load(settings):
         encoder.loads += 1
         return engine_of(encoder)
 
-    monkeypatch.setattr("service.bulk.local.load_engine", load)
-    return encoder
+    return load
+
+
+@pytest.fixture
+def caption(load):
+    """The command, with short captions, which the toy model makes quickly."""
+    return partial(unicap, load, "caption", "--max-tokens=6")
+
+
+@pytest.fixture
+def front(server):
+    with scripted_front(server.url) as running:
+        yield running
 
 
 @pytest.fixture(scope="module")

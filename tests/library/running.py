@@ -11,11 +11,9 @@ from service.cli import app
 from tests.toys import picture
 
 
-def caption(*arguments):
-    """Short captions, which the toy model makes quickly."""
-    return CliRunner().invoke(
-        app, ["caption", "--max-tokens=6", *map(str, arguments)], catch_exceptions=False
-    )
+def unicap(load, *arguments):
+    """`load` makes the engine from the settings."""
+    return CliRunner().invoke(app, list(map(str, arguments)), obj=load, catch_exceptions=False)
 
 
 def library(*names, folder="photos"):

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from model.options import Options
-from tests.library.running import caption, json_lines, library, numbered
+from tests.library.running import json_lines, library, numbered
 
 
-def test_one_file_prints_its_caption_and_several_print_paths(encoder, server):
+def test_one_file_prints_its_caption_and_several_print_paths(caption, server):
     first, second = library("b.png", "a.png")
     reply = server.http.post("/caption?max_tokens=6", content=first.read_bytes()).json()
     alone = caption(first)
@@ -23,7 +23,7 @@ def test_one_file_prints_its_caption_and_several_print_paths(encoder, server):
     assert json_lines(caption(first, "--json").stdout) == [{"path": str(first), **reply}]
 
 
-def test_every_option_is_a_flag_and_means_the_same_at_a_url(encoder, server):
+def test_every_option_is_a_flag_and_means_the_same_at_a_url(caption, server):
     (path,) = library("a.png")
     chosen = {"style": "web-collected", "beam_size": 2, "n": 2, "max_tokens": 9, "prefix": "a dog"}
     chosen |= {"keyword": "pizza,beach", "avoid": "cat", "temperature": 0.8, "top_p": 0.7, "seed": 0}
@@ -34,7 +34,7 @@ def test_every_option_is_a_flag_and_means_the_same_at_a_url(encoder, server):
         assert json_lines(caption(path, "--json", *flags, *where).stdout) == [{"path": str(path), **reply}]
 
 
-def test_folders_are_searched_in_order_without_hidden_files_or_repeats(encoder):
+def test_folders_are_searched_in_order_without_hidden_files_or_repeats(caption):
     library("z.PNG", "sub/a.jpg", ".hidden.png", ".git/a.png", "notes.md")
     Path("photos/sub/loop").symlink_to("..")
     result = caption("photos", Path("photos/z.PNG").resolve(), "photos/notes.md", "--json")
@@ -43,7 +43,7 @@ def test_folders_are_searched_in_order_without_hidden_files_or_repeats(encoder):
 
 
 @pytest.mark.parametrize("remote", [False, True])
-def test_bad_files_are_reported_and_the_run_goes_on(encoder, server, remote):
+def test_bad_files_are_reported_and_the_run_goes_on(caption, server, remote):
     library("good.png")
     Path("photos/empty.png").touch()
     Path("photos/text.png").write_text("hello")
@@ -80,7 +80,7 @@ def test_bad_files_are_reported_and_the_run_goes_on(encoder, server, remote):
         (["photos", "--output=photos/a.png/out.csv"], "photos/a.png"),
     ],
 )
-def test_mistakes_are_explained_before_the_model_loads(encoder, arguments, words):
+def test_mistakes_are_explained_before_the_model_loads(caption, encoder, arguments, words):
     library("a.png")
     Path("empty").mkdir()
     result = caption(*arguments)
@@ -88,7 +88,7 @@ def test_mistakes_are_explained_before_the_model_loads(encoder, arguments, words
     assert words in result.stderr
 
 
-def test_odd_names_stay_text_in_every_format(encoder):
+def test_odd_names_stay_text_in_every_format(caption):
     names = [os.fsdecode(b"caf\xe9.png"), "two\nlines.png", "\x1b[31mred.png", "=1+1.png", "-x.png", "猫.png"]
     library(*names, "n" * 251 + ".png", folder=".")
     text = caption(".", "--sidecar").stdout
@@ -106,13 +106,13 @@ def test_odd_names_stay_text_in_every_format(encoder):
     assert r"caf\xe9" in [row["image_id"] for row in json.loads(caption(".", "--format=coco").stdout)]
 
 
-def test_coco_ids_come_from_names_and_never_repeat(encoder):
+def test_coco_ids_come_from_names_and_never_repeat(caption):
     library("000000000139.jpg", "COCO_val2014_000000000042.jpg", "a/7.jpg", "b/7.jpg", "dog.jpg")
     ids = [row["image_id"] for row in json.loads(caption("photos", "--format=coco").stdout)]
     assert ids == [139, 42, "photos/a/7.jpg", "photos/b/7.jpg", "dog"]
 
 
-def test_shards_split_a_library_wherever_it_is_mounted(encoder):
+def test_shards_split_a_library_wherever_it_is_mounted(caption):
     paths = numbered(12)
     shutil.copytree("photos", "mounted")
     parts = [
@@ -123,7 +123,7 @@ def test_shards_split_a_library_wherever_it_is_mounted(encoder):
     assert sorted(parts[0] + parts[1]) == [path.name for path in paths]
 
 
-def test_a_terminal_gets_a_progress_bar_and_rows_still_go_to_standard_output(encoder, monkeypatch):
+def test_a_terminal_gets_a_progress_bar_and_rows_still_go_to_standard_output(caption, monkeypatch):
     numbered(3)
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")

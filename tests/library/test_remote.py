@@ -5,26 +5,14 @@ import threading
 
 import pytest
 
-from service.core.errors import Fault, ServiceError
-from tests.library.running import caption, json_lines, library, numbered
+from model.api.client import Client, Failure, Retry, caption_in_order
+from model.options import Options
+from tests.library.running import json_lines, library, numbered
 from tests.servers import UNICAP, toy_server
-from tests.toys import ToyEncoder
+from tests.toys import ToyEncoder, picture
 
 
-def refusing(monkeypatch, server, faults):
-    """The server answers its next captions with these faults, and then recovers."""
-    service, faults = server.server.service, iter(faults)
-    real = service.caption
-
-    async def answer(image, options):
-        if fault := next(faults, None):
-            raise ServiceError(fault, "Not now.")
-        return await real(image, options)
-
-    monkeypatch.setattr(service, "caption", answer)
-
-
-def test_the_key_is_sent_and_a_wrong_one_stops_the_run():
+def test_the_key_is_sent_and_a_wrong_one_stops_the_run(caption):
     library("a.png")
     with toy_server(api_key="secret") as server:
         assert caption("photos", "--url", server.url, "--api-key=secret").exit_code == 0
@@ -33,21 +21,33 @@ def test_the_key_is_sent_and_a_wrong_one_stops_the_run():
     assert "--api-key" in refused.stderr
 
 
-def test_passing_refusals_are_retried(server, monkeypatch):
+def test_passing_refusals_are_retried(caption, front):
     numbered(3)
-    refusing(monkeypatch, server, [Fault.QUEUE_FULL, Fault.NOT_READY, Fault.DEADLINE_EXCEEDED])
-    result = caption("photos", "--url", server.url)
+    front.statuses = iter([429, 502, 503, 504])
+    result = caption("photos", "--url", front.url)
     assert (result.exit_code, len(result.stdout.splitlines())) == (0, 3)
 
 
-def test_an_image_that_always_breaks_the_server_fails_alone(server, monkeypatch):
+def test_an_image_that_always_breaks_the_server_fails_alone(caption, front):
     numbered(2)
-    refusing(monkeypatch, server, [Fault.INTERNAL] * 3)
-    result = caption("photos", "--url", server.url, "--json", "--concurrency=1")
-    assert [row.get("code") for row in json_lines(result.stdout)] == ["internal", None]
+    front.statuses = iter([500] * 3)
+    result = caption("photos", "--url", front.url, "--json", "--concurrency=1")
+    assert [row.get("code") for row in json_lines(result.stdout)] == ["http_500", None]
 
 
-def test_patience_runs_out_on_a_service_that_never_loads(engine_of):
+def test_a_caller_with_no_event_loop_gets_its_outcomes_in_order(server, front):
+    front.statuses = iter([502])
+    options, unread = Options(max_tokens=6), Failure("unreadable", "It is gone.")
+    images = [picture(0), b"text", unread, picture(1), picture(2)]
+    first, text, passed_on, *rest = caption_in_order(Client(front.url, None, Retry()), options, images, 2)
+    assert (text.code, passed_on) == ("unsupported_image", unread)
+    assert [reply.caption for reply in (first, *rest)] == [
+        server.http.post("/caption?max_tokens=6", content=picture(seed)).json()["caption"]
+        for seed in range(3)
+    ]
+
+
+def test_patience_runs_out_on_a_service_that_never_loads(caption, engine_of):
     library("a.png")
     loaded = threading.Event()
     with toy_server(load=lambda: loaded.wait(60) and engine_of(ToyEncoder())) as server:
@@ -60,14 +60,14 @@ def test_patience_runs_out_on_a_service_that_never_loads(engine_of):
 @pytest.mark.parametrize(
     ("flag", "words"), [("--style=typo", "Choose one of"), ("--prefix=a b c d e f g", "Shorten it")]
 )
-def test_options_that_the_service_refuses_stop_the_run_and_can_be_corrected(server, flag, words):
+def test_options_that_the_service_refuses_stop_the_run_and_can_be_corrected(caption, server, flag, words):
     numbered(3)
     result = caption("photos", "--url", server.url, "-o", "out.csv", flag)
     assert (result.exit_code, result.stderr.count(words)) == (2, 1)
     assert caption("photos", "--url", server.url, "-o", "out.csv").exit_code == 0
 
 
-def test_a_wrong_address_is_explained(server):
+def test_a_wrong_address_is_explained(caption, server):
     library("a.png")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

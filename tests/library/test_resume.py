@@ -9,7 +9,7 @@ import pytest
 from model.options import Options
 from service.bulk.job import Job
 from service.bulk.journal import journal_beside, open_journal
-from tests.library.running import caption, captions_in, json_lines, library, numbered
+from tests.library.running import captions_in, json_lines, library, numbered
 from tests.servers import UNICAP, Gate, toy_server, wait_until
 from tests.toys import ToyEncoder, picture
 
@@ -26,7 +26,7 @@ OUTPUTS = ["out.txt", "out.jsonl", "out.csv", "out.json"]
         ("out.json", "append", signal.SIGINT),
     ],
 )
-def test_a_killed_run_repeats_nothing_and_loses_nothing(engine_of, output, mode, stop):
+def test_a_killed_run_repeats_nothing_and_loses_nothing(caption, engine_of, output, mode, stop):
     paths = numbered(12)
     old = "" if mode == "skip" else "tags\n"
     for path in paths if old else []:
@@ -63,7 +63,7 @@ def test_a_killed_run_repeats_nothing_and_loses_nothing(engine_of, output, mode,
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_an_output_that_was_cut_anywhere_is_completed_without_the_model(encoder, output):
+def test_an_output_that_was_cut_anywhere_is_completed_without_the_model(caption, encoder, output):
     numbered(3)
     caption("photos", "-o", output)
     whole = Path(output).read_bytes()
@@ -75,21 +75,14 @@ def test_an_output_that_was_cut_anywhere_is_completed_without_the_model(encoder,
     assert encoder.loads == 1
 
 
-@pytest.mark.parametrize("step", ["sidecars._replace", "outputs.Stream.write"])
+@pytest.mark.parametrize("written", [False, True])
 @pytest.mark.parametrize("mode", ["overwrite", "append", "prepend"])
-def test_death_on_either_side_of_a_sidecar_leaves_one_caption(encoder, monkeypatch, step, mode):
-    class DeathError(Exception):
-        pass
-
-    def die(*arguments):
-        raise DeathError
-
+def test_death_on_either_side_of_a_sidecar_leaves_one_caption(caption, encoder, written, mode):
     library("a.png")
     Path("photos/a.txt").write_text("tags\n")
-    with monkeypatch.context() as patch:
-        patch.setattr(f"service.bulk.{step}", die)
-        with pytest.raises(DeathError):
-            caption("photos", "--sidecar-mode", mode)
+    caption("photos", "--sidecar-mode", mode)
+    if not written:  # The caption reached only the journal.
+        Path("photos/a.txt").write_text("tags\n")
     assert caption("photos", "--sidecar-mode", mode).exit_code == 0
     assert encoder.loads == 1
     text = caption("photos/a.png").stdout
@@ -98,7 +91,7 @@ def test_death_on_either_side_of_a_sidecar_leaves_one_caption(encoder, monkeypat
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_a_later_run_does_only_the_new_the_changed_and_the_failed(encoder, output):
+def test_a_later_run_does_only_the_new_the_changed_and_the_failed(caption, output):
     broken, changed, _ = numbered(3)
     broken.write_bytes(b"")
     assert caption("photos", "-o", output).exit_code == 1
@@ -110,7 +103,7 @@ def test_a_later_run_does_only_the_new_the_changed_and_the_failed(encoder, outpu
     assert captions_in(output) == captions_in("fresh.jsonl")
 
 
-def test_a_library_can_move_with_its_output(encoder):
+def test_a_library_can_move_with_its_output(caption):
     numbered(2, "here/photos")
     caption("here/photos", "-o", "here/out.csv")
     Path("here").rename("there")
@@ -118,7 +111,7 @@ def test_a_library_can_move_with_its_output(encoder):
 
 
 @pytest.mark.parametrize("edited", [False, True])
-def test_text_that_it_did_not_write_is_replaced_only_by_force(encoder, edited):
+def test_text_that_it_did_not_write_is_replaced_only_by_force(caption, edited):
     numbered(2)
     if edited:
         caption("photos", "-o", "out.jsonl")
@@ -133,7 +126,7 @@ def test_text_that_it_did_not_write_is_replaced_only_by_force(encoder, edited):
     assert "2 already done" in caption("photos", "-o", "out.jsonl", "--force").stderr
 
 
-def test_other_wording_is_not_mixed_into_an_output(encoder):
+def test_other_wording_is_not_mixed_into_an_output(caption):
     numbered(2)
     caption("photos", "-o", "out.jsonl")
     other = ["photos", "-o", "out.jsonl", "--style=web-collected"]
@@ -144,7 +137,7 @@ def test_other_wording_is_not_mixed_into_an_output(encoder):
     assert "2 captioned" in caption(*other).stderr
 
 
-def test_two_runs_cannot_share_an_output(encoder):
+def test_two_runs_cannot_share_an_output(caption):
     numbered(1)
     with open_journal(journal_beside(Path("out.csv"))) as journal:
         journal.commit()

@@ -7,7 +7,7 @@ import pytest
 
 from service.bulk.job import SidecarMode
 from service.bulk.sidecars import Sidecars
-from tests.library.running import caption, json_lines, library
+from tests.library.running import json_lines, library
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_modes_keep_the_old_text_and_its_permissions_and_never_double_up(mode, o
     assert sorted(Path("photos").iterdir()) == [image, sidecar]
 
 
-def test_no_two_images_share_a_sidecar_even_in_separate_runs(encoder):
+def test_no_two_images_share_a_sidecar_even_in_separate_runs(caption):
     expected = {
         "a.jpg": "a.jpg.txt",
         "a.png": "a.png.txt",
@@ -50,14 +50,14 @@ def test_no_two_images_share_a_sidecar_even_in_separate_runs(encoder):
     assert len(list(Path("photos").glob("*.txt"))) == len(expected)
 
 
-def test_the_default_skips_without_loading_the_model(encoder):
+def test_the_default_skips_without_loading_the_model(caption, encoder):
     library("a.png")
     Path("photos/a.txt").write_text("mine")
     result = caption("photos", "--sidecar")
     assert (result.exit_code, encoder.loads, Path("photos/a.txt").read_text()) == (0, 0, "mine")
 
 
-def test_a_sidecar_that_cannot_be_written_fails_alone_and_links_are_not_written_through(encoder):
+def test_a_sidecar_that_cannot_be_written_fails_alone_and_links_are_not_written_through(caption):
     library("folder.png", "link.png", "wide.png")
     Path("photos/folder.txt").mkdir()
     Path("elsewhere").write_text("mine")
