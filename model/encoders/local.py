@@ -1,20 +1,17 @@
 """The encoders that run in this process: PyTorch on a GPU, ONNX Runtime on a CPU."""
 
+from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
 from model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
 from model.encoders.store import ClipStore
+from model.encoders.torch_encoder import TorchImageEncoder, TorchTextEncoder
+from model.encoders.towers import load_image_tower
 from model.runtime.hardware import Hardware
 
 
 def local_encoder(spec: ClipSpec, store: ClipStore, hardware: Hardware) -> ImageEncoder:
-    # Each runtime is slow to import, and only one is needed.
     if hardware.on_gpu:
-        from model.encoders.torch_encoder import TorchImageEncoder
-        from model.encoders.towers import load_image_tower
-
         tower = load_image_tower(spec, store.clip_dir)
         return TorchImageEncoder(tower, spec.image_size, hardware.device, hardware.dtype)
-    from model.encoders.onnx_encoder import OnnxImageEncoder
-
     return OnnxImageEncoder(
         spec, store, hardware.precision, hardware.threads, hardware.callers, hardware.load
     )
@@ -22,9 +19,5 @@ def local_encoder(spec: ClipSpec, store: ClipStore, hardware: Hardware) -> Image
 
 def local_text_encoder(spec: ClipSpec, store: ClipStore, hardware: Hardware) -> TextEncoder:
     if hardware.on_gpu:
-        from model.encoders.torch_encoder import TorchTextEncoder
-
         return TorchTextEncoder(spec, store.clip_dir, hardware.device, hardware.dtype)
-    from model.encoders.onnx_encoder import OnnxTextEncoder
-
     return OnnxTextEncoder(spec, store, hardware.precision, hardware.threads)

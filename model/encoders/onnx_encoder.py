@@ -10,6 +10,7 @@ import torch
 
 from model.encoders.spec import ClipSpec, Precision
 from model.encoders.store import ClipStore
+from model.encoders.towers import load_tokenizer
 from model.errors import EncoderError
 from model.features import Floats, ImageFeatures, Pixels
 from model.runtime.cores import Load
@@ -41,7 +42,7 @@ class OnnxImageEncoder:
     def encode(self, pixels: Pixels) -> ImageFeatures:
         with self._load.counted():
             # One at a time, so that the choice of session follows the load.
-            grids, vectors = zip(*(self._encode_one(image) for image in pixels), strict=True)
+            grids, vectors = zip(*map(self._encode_one, pixels), strict=True)
         return ImageFeatures(
             torch.from_numpy(np.concatenate(grids)), torch.from_numpy(np.concatenate(vectors))
         )
@@ -56,8 +57,6 @@ class OnnxImageEncoder:
 
 class OnnxTextEncoder:
     def __init__(self, spec: ClipSpec, store: ClipStore, precision: Precision, threads: int) -> None:
-        from model.encoders.towers import load_tokenizer
-
         self._session = _open(store.graph(spec, "text", precision), threads)
         self._tokenize = load_tokenizer(spec, store.clip_dir)
 

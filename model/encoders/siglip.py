@@ -12,10 +12,8 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from model.encoders.spec import SIGLIP
 from model.errors import EncoderError
 
-_ARCHITECTURE = "ViT-B-16-SigLIP"
 _CONTEXT_LENGTH = 64
 _END_ID = 1
 
@@ -44,46 +42,39 @@ _RENAMES = (
 )
 
 
-def load_model(folder: Path | None) -> Any:
+def load_model(name: str, preset: str, folder: Path | None) -> Any:
     import open_clip
 
+    config = open_clip.get_model_config(preset)
+    del config["custom_text"]
     with torch.device("meta"):  # Random weights would only be overwritten.
-        model = open_clip.CustomTextCLIP(**_architecture())
-    weights = _to_open_clip(load_file(_file("model.safetensors", folder)))
-    model.load_state_dict(weights, assign=True)
+        model = open_clip.CustomTextCLIP(**config)
+    model.load_state_dict(_to_open_clip(load_file(_file(name, "model.safetensors", folder))), assign=True)
     with suppress(OSError, EncoderError):
-        _file("tokenizer.json", folder)  # Fetched now, so that the first score needs no network.
+        _file(name, "tokenizer.json", folder)  # Fetched now, so that the first score needs no network.
     for module in model.modules():
         if isinstance(module, torch.nn.GELU):
             module.approximate = "tanh"  # As the weights were trained; open_clip's preset has erf.
     return model
 
 
-def load_tokenizer(folder: Path | None) -> Callable[[Sequence[str]], Tensor]:
+def load_tokenizer(name: str, folder: Path | None) -> Callable[[Sequence[str]], Tensor]:
     """The text tower reads its last position, so every text is padded to the full context."""
-    tokenizer = Tokenizer.from_file(str(_file("tokenizer.json", folder)))
+    tokenizer = Tokenizer.from_file(str(_file(name, "tokenizer.json", folder)))
     tokenizer.enable_truncation(_CONTEXT_LENGTH)
     tokenizer.enable_padding(length=_CONTEXT_LENGTH, pad_id=_END_ID)
     return lambda texts: torch.tensor([tokenizer.encode(text).ids for text in texts])
 
 
-def _architecture() -> dict[str, Any]:
-    import open_clip
-
-    config: dict[str, Any] = open_clip.get_model_config(_ARCHITECTURE)
-    del config["custom_text"]
-    return config
-
-
-def _file(name: str, folder: Path | None) -> Path:
+def _file(repository: str, name: str, folder: Path | None) -> Path:
     if folder is not None:
         if not (folder / name).is_file():
-            raise EncoderError(f"{folder} has no {name}. Copy it there from {SIGLIP} on the model hub.")
+            raise EncoderError(f"{folder} has no {name}. Copy it there from {repository} on the model hub.")
         return folder / name
     try:
-        return Path(hf_hub_download(SIGLIP, name, local_files_only=True))
+        return Path(hf_hub_download(repository, name, local_files_only=True))
     except FileNotFoundError:
-        return Path(hf_hub_download(SIGLIP, name))
+        return Path(hf_hub_download(repository, name))
 
 
 def _to_open_clip(source: dict[str, Tensor]) -> dict[str, Tensor]:

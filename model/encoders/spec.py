@@ -2,17 +2,25 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from model.features import Floats, ImageFeatures, Pixels
 from model.images import Preprocessing
+
+if TYPE_CHECKING:  # It imports PyTorch, which a process that only takes requests does without.
+    from model.features import Floats, ImageFeatures, Pixels
 
 # "fast" merges patches and multiplies in int8; "exact" is the published model in fp32.
 Precision = Literal["fast", "exact"]
+Variant = Literal["fast", "exact", "half"]
+Tower = Literal["image", "text"]
 
 SIGLIP = "google/siglip-base-patch16-224"
+
+# Scorers, feature caches and Triton's model versions are keyed by these, so a new field must not join them.
+_FINGERPRINTED = "name pretrained image_size resize interpolation mean std grid_side grid_width vector_width"
 
 
 class ClipSpec(BaseModel):
@@ -41,11 +49,22 @@ class ClipSpec(BaseModel):
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+        fields = self.model_dump_json(include=set(_FINGERPRINTED.split()))
+        return hashlib.sha256(fields.encode()).hexdigest()[:16]
 
     def available(self, precision: Precision) -> Precision:
-        """The precision that really runs: only the starter's encoder has a fast graph."""
-        return precision if self.name == SIGLIP else "exact"
+        """The precision that really runs."""
+        return precision if encoder_traits(self.name).has_fast_graph else "exact"
+
+
+@dataclass(frozen=True)
+class EncoderTraits:
+    """The defaults are those of any encoder that open_clip loads and describes itself."""
+
+    spec: ClipSpec | None = None
+    siglip_preset: str | None = None  # open_clip's architecture for a release that `siglip.py` converts.
+    has_fast_graph: bool = False
+    clip_s_weight: float = 2.5  # For ViT-B/32, where a true caption's cosine is about 0.3.
 
 
 SIGLIP_SPEC = ClipSpec(
@@ -60,13 +79,20 @@ SIGLIP_SPEC = ClipSpec(
     vector_width=768,
 )
 
+# With SigLIP, a true caption's cosine is about 0.115.
+_ENCODERS = {SIGLIP: EncoderTraits(SIGLIP_SPEC, "ViT-B-16-SigLIP", has_fast_graph=True, clip_s_weight=7.0)}
+
+
+def encoder_traits(name: str) -> EncoderTraits:
+    return _ENCODERS.get(name, EncoderTraits())
+
 
 class ImageEncoder(Protocol):
     @property
     def runtime(self) -> str:
         """Where and how it runs, in a few words for people."""
 
-    def encode(self, pixels: Pixels) -> ImageFeatures:
+    def encode(self, pixels: "Pixels") -> "ImageFeatures":
         """`pixels` is [images, size, size, 3]. Safe to call from several threads."""
 
     def check(self) -> None:
@@ -74,5 +100,5 @@ class ImageEncoder(Protocol):
 
 
 class TextEncoder(Protocol):
-    def encode(self, texts: Sequence[str]) -> Floats:
+    def encode(self, texts: Sequence[str]) -> "Floats":
         """Unit vectors, [texts, vector_width]."""

@@ -1,26 +1,53 @@
 """The on-disk cache of CLIP towers exported to ONNX."""
 
 import multiprocessing
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Literal
 
 from rich.console import Console
 
-from model.encoders.spec import ClipSpec, Precision
+from model.encoders.spec import ClipSpec, Precision, Tower, Variant
 from model.errors import EncoderError
 from model.files import atomic_path, default_cache_dir
 
-Tower = Literal["image", "text"]
-Variant = Literal["fast", "exact", "half"]
-
 GRAPH_REVISION = 1
+
+Export = Callable[[], None]
 
 
 def graph_id(spec: ClipSpec, variant: Variant) -> str:
     """Equal ids mean equal features."""
     return f"{spec.fingerprint}-{variant}-r{GRAPH_REVISION}"
+
+
+def _run_in_child(export: Export) -> None:
+    """Exporting takes gigabytes that the allocator would keep; a child process gives them back."""
+    context = multiprocessing.get_context("spawn")
+    reports, report = context.Pipe(duplex=False)
+    # As a daemon, it does not hold up a server that is told to stop.
+    child = context.Process(target=_run_and_report, args=(export, report), daemon=True)
+    with reports:
+        child.start()
+        report.close()
+        try:
+            problem = reports.recv()
+        except EOFError:
+            problem = "The ONNX export was killed, most likely for lack of memory. Allow it 4 GB once."
+    child.join()
+    if problem:
+        raise EncoderError(problem)
+
+
+def _run_and_report(export: Export, report: Connection) -> None:
+    """Sends what went wrong, or None."""
+    try:
+        export()
+        report.send(None)
+    except Exception as error:
+        report.send(str(error) if isinstance(error, EncoderError) else f"Cannot export to ONNX: {error}")
 
 
 @dataclass(frozen=True)
@@ -29,6 +56,7 @@ class ClipStore:
 
     cache_dir: Path = field(default_factory=default_cache_dir)
     clip_dir: Path | None = None
+    run: Callable[[Export], None] = _run_in_child
 
     def graph(self, spec: ClipSpec, tower: Tower, precision: Precision) -> Path:
         return self.variant(spec, tower, spec.available(precision))
@@ -37,47 +65,24 @@ class ClipStore:
         """The tower's ONNX file, exported on first use."""
         path = self.cache_dir / "onnx" / f"{tower}-{graph_id(spec, variant)}.onnx"
         if not path.is_file():
+            export = self._exporter(spec, tower, variant)
             console = Console(stderr=True)
             console.print(f"Preparing the {tower} encoder {spec.label}; this happens once.", markup=False)
             try:
                 with atomic_path(path) as draft, console.status("Fetching and exporting to ONNX"):
-                    self._export(spec, tower, variant, draft)
+                    self.run(partial(export, draft))
             except OSError as error:
                 raise EncoderError(
                     f"Cannot write {path}: {error.strerror}. Set UNICAP_CACHE_DIR to a writable folder."
                 ) from error
         return path
 
-    def _export(self, spec: ClipSpec, tower: Tower, variant: Variant, path: Path) -> None:
-        # Exporting takes gigabytes that the allocator would keep; a child process gives them back.
-        # As a daemon, it does not hold up a server that is told to stop.
-        context = multiprocessing.get_context("spawn")
-        reports, report = context.Pipe(duplex=False)
-        arguments = (report, spec, tower, variant, self.clip_dir, path)
-        child = context.Process(target=_export_here, args=arguments, daemon=True)
-        child.start()
-        report.close()
-        try:
-            problem = reports.recv()
-        except EOFError:
-            problem = "The ONNX export was killed, most likely for lack of memory. Allow it 4 GB once."
-        finally:
-            reports.close()
-        child.join()
-        if problem:
-            raise EncoderError(problem)
+    def _exporter(self, spec: ClipSpec, tower: Tower, variant: Variant) -> Callable[[Path], None]:
+        # Both are slow to import, and a warm start needs neither.
+        if variant == "half":
+            from model.encoders.export.half_graph import export_half
 
+            return partial(export_half, self.variant(spec, tower, "exact"))
+        from model.encoders.export.towers import export_tower
 
-def _export_here(
-    report: Connection, spec: ClipSpec, tower: Tower, variant: Variant, clip_dir: Path | None, path: Path
-) -> None:
-    """Sends what went wrong, or None."""
-    from model.encoders.export.towers import export_tower
-
-    try:
-        export_tower(spec, tower, variant, clip_dir, path)
-        report.send(None)
-    except EncoderError as error:
-        report.send(str(error))
-    except Exception as error:
-        report.send(f"Cannot export {spec.label} to ONNX: {error}")
+        return partial(export_tower, spec, tower, variant, self.clip_dir)

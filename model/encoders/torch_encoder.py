@@ -49,7 +49,10 @@ class TorchImageEncoder:
             return ImageFeatures(features.grid[:count].clone(), features.vector[:count].clone())
 
     def through(self, tower: nn.Module) -> "TorchImageEncoder":
-        """Switch to another tower over the same weights, one too jumpy for the check of precision."""
+        """Run a merging tower over the same weights, at the precision that the plain tower passed.
+
+        It cannot be checked itself: rounding changes which patches merge, which would look like a fault.
+        """
         self._tower, self._graphed = tower.to(self._device), False
         return self
 

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from model.encoders import siglip
-from model.encoders.spec import SIGLIP, SIGLIP_SPEC, ClipSpec
+from model.encoders.spec import ClipSpec, encoder_traits
 from model.errors import EncoderError
 
 TextTokenizer = Callable[[Sequence[str]], Tensor]
@@ -64,8 +64,8 @@ def load_clip(name: str, pretrained: str | None, folder: Path | None = None) -> 
     import open_clip
 
     with _translated_errors(name):
-        if name == SIGLIP:
-            return siglip.load_model(folder).eval()
+        if preset := encoder_traits(name).siglip_preset:
+            return siglip.load_model(name, preset, folder).eval()
         if folder is not None:
             name, pretrained = f"local-dir:{folder}", None
         return open_clip.create_model(name, pretrained, require_pretrained=True).eval()
@@ -84,8 +84,8 @@ def load_text_tower(spec: ClipSpec, folder: Path | None = None) -> TextTower:
 def load_tokenizer(spec: ClipSpec, folder: Path | None = None) -> TextTokenizer:
     """The text tower's own tokenizer, which need not be the decoder's."""
     with _translated_errors(spec.name):
-        if spec.name == SIGLIP:
-            return siglip.load_tokenizer(folder)
+        if encoder_traits(spec.name).siglip_preset:
+            return siglip.load_tokenizer(spec.name, folder)
         import open_clip
 
         tokenizer: TextTokenizer = open_clip.get_tokenizer(f"local-dir:{folder}" if folder else spec.name)
@@ -94,8 +94,8 @@ def load_tokenizer(spec: ClipSpec, folder: Path | None = None) -> TextTokenizer:
 
 def describe_clip(name: str, pretrained: str | None, folder: Path | None = None) -> ClipSpec:
     """Find a model's preprocessing and output shapes by running it once."""
-    if name == SIGLIP:
-        return SIGLIP_SPEC
+    if known := encoder_traits(name).spec:
+        return known
     visual = load_clip(name, pretrained, folder).visual
     config = visual.preprocess_cfg
     size = config["size"] if isinstance(config["size"], int) else config["size"][0]

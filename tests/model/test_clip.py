@@ -15,6 +15,7 @@ from model.encoders.torch_encoder import TorchImageEncoder
 from model.encoders.towers import load_clip, load_image_tower, load_text_tower, load_tokenizer
 from model.errors import EncoderError
 from model.images import decode_image
+from model.runtime.cores import Load
 from model.runtime.hardware import Hardware
 from tests.toys import CPU, scene
 
@@ -42,8 +43,13 @@ def text_vectors():
 
 
 @pytest.fixture(scope="module")
-def fast():
-    return OnnxImageEncoder(SIGLIP_SPEC, ClipStore(), "fast", threads=2, callers=2)
+def load():
+    return Load()
+
+
+@pytest.fixture(scope="module")
+def fast(load):
+    return OnnxImageEncoder(SIGLIP_SPEC, ClipStore(), "fast", threads=2, callers=2, load=load)
 
 
 @torch.no_grad()
@@ -74,12 +80,12 @@ def test_the_fast_graphs_stay_near_the_exact_ones(fast, pixels, reference, text_
     assert (vectors * text_vectors.numpy()).sum(1).min() > 0.995
 
 
-def test_fast_features_do_not_depend_on_the_batch_or_the_threads(fast, pixels):
+def test_fast_features_do_not_depend_on_the_batch_or_the_threads(fast, load, pixels):
     alone = fast.encode(pixels[1:2])
-    for session in (fast._narrow, fast._wide):
-        grid, vector = session.run(None, {"pixels": pixels})
-        np.testing.assert_array_equal(grid[1:2], alone.grid)
-        np.testing.assert_allclose(vector[1:2], alone.vector, atol=1e-6)
+    with load.counted():  # Beside another caller, it keeps to one thread.
+        together = fast.encode(pixels)
+    np.testing.assert_array_equal(together.grid[1:2], alone.grid)
+    np.testing.assert_allclose(together.vector[1:2], alone.vector, atol=1e-6)
 
 
 def test_half_precision_that_goes_wrong_falls_back_to_fp32():

@@ -3,12 +3,10 @@ import logging
 import shutil
 
 import numpy as np
-import onnx
 import pytest
 import torch
 from safetensors.torch import save_file
 
-from model.encoders.export import towers as export
 from model.encoders.store import ClipStore
 from model.encoders.towers import describe_clip
 from model.encoders.triton.configs import Serving
@@ -21,17 +19,11 @@ TINY = {
 }
 
 
-class InProcessStore(ClipStore):
-    """Saves seconds: no child process imports PyTorch again, and `half` reuses the trace of `exact`."""
-
-    def _export(self, spec, tower, variant, path):
-        with pytest.MonkeyPatch.context() as patch:
-            # PyTorch builds costly trace records as soon as this logger has a handler, such as pytest's.
-            patch.setattr(logging.getLogger("torch.__trace"), "handlers", [])
-            if variant == "half":
-                exact = self.variant(spec, tower, "exact")
-                patch.setattr(export, "_trace", lambda *_: onnx.load(exact))
-            export.export_tower(spec, tower, variant, self.clip_dir, path)
+def run_here(export):
+    """Saves the seconds that a child process takes to import PyTorch."""
+    # PyTorch builds costly trace records as soon as this logger has a handler, such as pytest's.
+    logging.getLogger("torch.__trace").handlers.clear()
+    export()
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +36,7 @@ def tiny_store(tmp_path_factory):
         torch.manual_seed(0)
         save_file(open_clip.CLIP(**TINY).state_dict(), folder / "open_clip_model.safetensors")
     (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": TINY}))
-    return InProcessStore(tmp_path_factory.mktemp("tiny-cache"), folder)
+    return ClipStore(tmp_path_factory.mktemp("tiny-cache"), folder, run_here)
 
 
 @pytest.fixture(scope="session")

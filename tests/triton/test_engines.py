@@ -9,8 +9,8 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from model.encoders.triton.build_engines import _mean_cosine
-from model.encoders.triton.contract import model_version
+from model.encoders.triton.build_engines import mean_cosine
+from model.encoders.triton.configs import model_version
 from tests.triton.server import find_tritonserver
 
 TRTEXEC = """#!/bin/sh
@@ -71,7 +71,7 @@ def test_wrong_engine_is_never_installed(build, tiny_repository, image_version):
 def test_one_row_without_a_direction_counts_as_the_worst(row):
     exact = np.ones((3, 2), np.float32)
     found = np.array([[1, 1], row, [1, 1]], np.float32)
-    assert _mean_cosine(found.tobytes(), exact.tobytes(), width=2) == -1
+    assert mean_cosine(found.tobytes(), exact.tobytes(), width=2) == -1
 
 
 def test_failed_build_is_reported(build, tiny_repository, tmp_path):

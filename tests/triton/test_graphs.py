@@ -7,8 +7,8 @@ import pytest
 import torch
 from onnx import TensorProto
 
-from model.encoders.export import towers as export
 from model.encoders.export.half_graph import to_half
+from model.encoders.export.towers import trace
 from model.encoders.towers import load_clip, load_tokenizer
 from model.errors import EncoderError
 
@@ -83,7 +83,6 @@ def test_graphs_name_no_path_of_the_exporting_machine(tiny_spec, tiny_store):
     assert b"towers.py" not in tiny_store.variant(tiny_spec, "image", "exact").read_bytes()
 
 
-def test_tower_too_large_for_one_file_is_refused(tiny_spec, tiny_store, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "MAXIMUM_PROTOBUF", 1000)
+def test_tower_too_large_for_one_file_is_refused():
     with pytest.raises(EncoderError, match="smaller encoder"):
-        export.export_tower(tiny_spec, "image", "exact", tiny_store.clip_dir, tmp_path / "image.onnx")
+        trace(torch.nn.Linear(2**15, 2**15, device="meta"), torch.zeros(2, 2**15), "x", ["y"])

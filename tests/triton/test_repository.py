@@ -1,5 +1,3 @@
-import shutil
-
 import onnx
 import pytest
 import typer
@@ -9,8 +7,7 @@ from typer.testing import CliRunner
 
 from model.bundle import Manifest
 from model.encoders.store import ClipStore
-from model.encoders.triton.configs import Serving
-from model.encoders.triton.contract import FINGERPRINT, model_version
+from model.encoders.triton.configs import FINGERPRINT, Serving, model_version
 from model.encoders.triton.repository import export_repository
 from model.errors import BundleError, EncoderError
 from model.network import Architecture
@@ -111,18 +108,16 @@ def test_foreign_file_stops_the_export(tiny_repository, tiny_spec, tiny_store, n
     assert snapshot(tiny_repository) == before
 
 
-def test_failure_in_the_second_model_replaces_neither(tiny_repository, tiny_spec, tiny_store, monkeypatch):
-    copyfile = shutil.copyfile
+def test_failure_in_the_second_model_replaces_neither(tiny_repository, tiny_spec, tiny_store):
+    class FillsTheDisk(ClipStore):
+        def variant(self, spec, tower, variant):
+            if tower == "text":
+                raise OSError(28, "No space left on device")
+            return tiny_store.variant(spec, tower, variant)
 
-    def fill_the_disk(source, target):
-        if source.name.startswith("text"):
-            raise OSError(28, "No space left on device")
-        copyfile(source, target)
-
-    monkeypatch.setattr(shutil, "copyfile", fill_the_disk)
     before = snapshot(tiny_repository)
     with pytest.raises(EncoderError, match="No space left"):
-        export_repository(tiny_repository, tiny_spec, tiny_store, Serving())
+        export_repository(tiny_repository, tiny_spec, FillsTheDisk(), Serving())
     assert snapshot(tiny_repository) == before
 
 

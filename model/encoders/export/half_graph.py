@@ -3,7 +3,10 @@
 Inputs, outputs, norms and the residual stream stay in fp32.
 """
 
+from pathlib import Path
+
 import numpy as np
+import onnx
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper, shape_inference
 from onnxscript.optimizer import remove_unused_nodes
 
@@ -14,6 +17,10 @@ _FOLLOWERS = frozenset(
     {"Add", "Gather", "Gelu", "Mul", "Relu", "Sigmoid", "Softmax"}
     | {"Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"}
 )
+
+
+def export_half(exact: Path, path: Path) -> None:
+    path.write_bytes(to_half(onnx.load(exact)).SerializeToString())
 
 
 def to_half(exact: ModelProto) -> ModelProto:

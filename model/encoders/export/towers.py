@@ -12,40 +12,29 @@ from onnx.checker import MAXIMUM_PROTOBUF
 from torch import Tensor, nn
 
 from model.encoders.export.fast_graph import build_fast_image_graph, build_fast_text_graph
-from model.encoders.spec import ClipSpec
-from model.encoders.store import Tower, Variant
+from model.encoders.spec import ClipSpec, Precision, Tower
 from model.encoders.towers import load_image_tower, load_text_tower, load_tokenizer
 from model.errors import EncoderError
 
 
-def export_tower(spec: ClipSpec, tower: Tower, variant: Variant, clip_dir: Path | None, path: Path) -> None:
-    build = _image_graph if tower == "image" else _text_graph
-    model = build(spec, variant, clip_dir)
-    if variant == "half":
-        from model.encoders.export.half_graph import (
-            to_half,  # Slow to import, and the first start does not need it.
-        )
-
-        model = to_half(model)
+def export_tower(
+    spec: ClipSpec, tower: Tower, precision: Precision, clip_dir: Path | None, path: Path
+) -> None:
+    fast = precision == "fast"
+    if tower == "image":
+        image = load_image_tower(spec, clip_dir)
+        pixels = torch.zeros(2, spec.image_size, spec.image_size, 3, dtype=torch.uint8)
+        results = ["grid", "vector"]
+        model = build_fast_image_graph(image, spec) if fast else trace(image, pixels, "pixels", results)
+    elif fast:
+        model = build_fast_text_graph(load_text_tower(spec, clip_dir), spec)
+    else:
+        tokens = load_tokenizer(spec, clip_dir)(["a dog", "a cat"])
+        model = trace(load_text_tower(spec, clip_dir), tokens, "tokens", ["vector"])
     path.write_bytes(model.SerializeToString())
 
 
-def _image_graph(spec: ClipSpec, variant: Variant, clip_dir: Path | None) -> ModelProto:
-    tower = load_image_tower(spec, clip_dir)
-    if variant == "fast":
-        return build_fast_image_graph(tower, spec)
-    pixels = torch.zeros(2, spec.image_size, spec.image_size, 3, dtype=torch.uint8)
-    return _trace(tower, pixels, "pixels", ["grid", "vector"])
-
-
-def _text_graph(spec: ClipSpec, variant: Variant, clip_dir: Path | None) -> ModelProto:
-    tower = load_text_tower(spec, clip_dir)
-    if variant == "fast":
-        return build_fast_text_graph(tower, spec)
-    return _trace(tower, load_tokenizer(spec, clip_dir)(["a dog", "a cat"]), "tokens", ["vector"])
-
-
-def _trace(tower: nn.Module, example: Tensor, source: str, results: list[str]) -> ModelProto:
+def trace(tower: nn.Module, example: Tensor, source: str, results: list[str]) -> ModelProto:
     """`example` holds two items, since the tracer takes a dimension of one for a constant."""
     size = sum(weight.nbytes for weight in tower.parameters())
     if size > MAXIMUM_PROTOBUF:

@@ -4,7 +4,6 @@
 where there is no unicap, so it uses only the standard library.
 """
 
-import argparse
 import json
 import math
 import shutil
@@ -13,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from argparse import ArgumentParser, Namespace
 from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -47,14 +47,8 @@ class Probes:
     max_batch_size: int
 
 
-@dataclass(frozen=True)
-class Tools:
-    trtexec: str
-    tritonserver: str
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("--least-cosine", type=float, default=0.995)
     parser.add_argument("--trtexec", default=shutil.which("trtexec") or "/usr/src/tensorrt/bin/trtexec")
     parser.add_argument("--tritonserver", default="tritonserver")
@@ -65,44 +59,42 @@ def main() -> None:
         sys.exit(f"{repository} has no TensorRT variant. Run `unicap export` without --cpu-only.")
     for model in models:
         try:
-            outcome = install_engine(
-                model, Tools(options.trtexec, options.tritonserver), options.least_cosine
-            )
+            outcome = install_engine(model, options)
         except (EngineError, OSError, HTTPException) as error:
             sys.exit(f"{model.name}: {error}\nTo serve fp32 instead, give Triton --model-config-name=gpu.")
         print(f"{model.name}: {outcome}", flush=True)
 
 
-def install_engine(model: Path, tools: Tools, least_cosine: float) -> str:
+def install_engine(model: Path, options: Namespace) -> str:
     probes = Probes(**json.loads((model / PROBE_INDEX).read_text()))
     [graph] = model.glob(f"*/{_GRAPH}")
     plan, candidate = graph.with_name(PLAN), graph.with_name(CANDIDATE)
     if plan.exists():
         try:
-            return f"kept the engine, with cosine {_verify(plan, probes, tools, least_cosine):.5f} to fp32"
+            return f"kept the engine, with cosine {_verify(plan, probes, options):.5f} to fp32"
         except EngineError as error:  # A plan is tied to the GPU and the TensorRT that built it.
             print(f"{model.name}: building the engine again. {error}", flush=True)
             plan.unlink()
     try:
-        _build(graph, candidate, probes, tools)
-        cosine = _verify(candidate, probes, tools, least_cosine)
+        _build(graph, candidate, probes, options)
+        cosine = _verify(candidate, probes, options)
         candidate.replace(plan)
     finally:
         candidate.unlink(missing_ok=True)
     return f"built the engine, with cosine {cosine:.5f} to fp32"
 
 
-def _build(graph: Path, plan: Path, probes: Probes, tools: Tools) -> None:
+def _build(graph: Path, plan: Path, probes: Probes, options: Namespace) -> None:
     batches = {"min": 1, "opt": math.ceil(probes.max_batch_size / 2), "max": probes.max_batch_size}
     item = "x".join(map(str, probes.item_shape))
     shapes = [f"--{bound}Shapes={probes.source}:{batch}x{item}" for bound, batch in batches.items()]
     # TensorRT 10 needs --stronglyTyped to keep the graph's types; 11 always keeps them.
-    command = [tools.trtexec, f"--onnx={graph}", f"--saveEngine={plan}", "--stronglyTyped"]
+    command = [options.trtexec, f"--onnx={graph}", f"--saveEngine={plan}", "--stronglyTyped"]
     if status := subprocess.run([*command, *shapes], check=False).returncode:
         raise EngineError(f"trtexec failed with status {status}; its output is above.")
 
 
-def _verify(plan: Path, probes: Probes, tools: Tools, least_cosine: float) -> float:
+def _verify(plan: Path, probes: Probes, options: Namespace) -> float:
     """The worst cosine to fp32, alone and in a full batch, since an engine may have kernels for each."""
     model = plan.parents[1]
     folder = (model / PROBE_INDEX).parent
@@ -110,20 +102,20 @@ def _verify(plan: Path, probes: Probes, tools: Tools, least_cosine: float) -> fl
     exact = {name: _split((folder / f"{name}.bin").read_bytes(), probes.count) for name in probes.widths}
     full = [index % probes.count for index in range(probes.max_batch_size)]
     cosines = []
-    with _trial_server(plan, tools) as port:
+    with _trial_server(plan, options) as port:
         for batch in (*([index] for index in range(probes.count)), full):
             results = _infer(port, model.name, probes, [items[index] for index in batch])
             for name, width in probes.widths.items():
                 for index, found in zip(batch, _split(results[name], len(batch)), strict=True):
-                    cosines.append((_mean_cosine(found, exact[name][index], width), name))
+                    cosines.append((mean_cosine(found, exact[name][index], width), name))
     worst, name = min(cosines)
-    if worst < least_cosine:
-        raise EngineError(f"The engine's {name} has cosine {worst:.5f} to fp32, below {least_cosine}.")
+    if worst < (least := options.least_cosine):
+        raise EngineError(f"The engine's {name} has cosine {worst:.5f} to fp32, below {least}.")
     return worst
 
 
 @contextmanager
-def _trial_server(plan: Path, tools: Tools) -> Iterator[int]:
+def _trial_server(plan: Path, options: Namespace) -> Iterator[int]:
     """A Triton on a loopback port that serves `plan` alone, under the config that it will really have."""
     model = plan.parents[1]
     with tempfile.TemporaryDirectory() as repository, tempfile.TemporaryFile("w+", errors="replace") as log:
@@ -133,7 +125,7 @@ def _trial_server(plan: Path, tools: Tools) -> Iterator[int]:
         shutil.copyfile(model / _CONFIG, version.with_name("config.pbtxt"))
         with socket.create_server(("127.0.0.1", 0)) as listener:
             port = listener.getsockname()[1]
-        command = [tools.tritonserver, f"--model-repository={repository}", "--log-info=false"]
+        command = [options.tritonserver, f"--model-repository={repository}", "--log-info=false"]
         command += ["--http-address=127.0.0.1", f"--http-port={port}"]
         command += ["--allow-grpc=false", "--allow-metrics=false"]
         with subprocess.Popen(command, stdout=log, stderr=log) as server:
@@ -185,7 +177,7 @@ def _infer(port: int, model: str, probes: Probes, items: list[bytes]) -> dict[st
     return results
 
 
-def _mean_cosine(found: bytes, exact: bytes, width: int) -> float:
+def mean_cosine(found: bytes, exact: bytes, width: int) -> float:
     """Over rows of `width` floats. A NaN would pass every comparison, so it counts as the worst."""
     left, right = array("f", found), array("f", exact)
     cosines = []

@@ -11,11 +11,10 @@ import torch
 from tritonclient.grpc import InferenceServerClient, InferenceServerException, InferInput
 
 from model.encoders.spec import ClipSpec
-from model.encoders.triton.contract import ENCODER, FINGERPRINT, RUNTIME, model_name, model_version
+from model.encoders.towers import load_tokenizer
+from model.encoders.triton.configs import ENCODER, FINGERPRINT, RUNTIME, model_name, model_version
 from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
 from model.features import Floats, ImageFeatures, Pixels
-
-InputKind = tuple[str, str]  # A tensor's name and its type.
 
 _CHECK_SECONDS = 2.0
 
@@ -47,6 +46,7 @@ class _TritonModel:
     """Connects on first use. `timeout` is the most seconds that one `encode` waits for its features."""
 
     _model: str
+    _input: tuple[str, str]  # The tensor's name and its type.
 
     def __init__(self, url: str, spec: ClipSpec, timeout: float) -> None:
         if url.startswith(("http://", "https://", "grpc://")):
@@ -63,11 +63,11 @@ class _TritonModel:
     def check(self) -> None:
         self._ask_what_is_served()
 
-    def _infer(self, source: InputKind, items: np.ndarray) -> list[Any]:
+    def _infer(self, items: np.ndarray) -> list[Any]:
         deadline = time.monotonic() + self._timeout
         served = self._served or self._served_or_unavailable()
         try:
-            return self._infer_in_parts(source, items, served.max_batch_size, deadline)
+            return self._infer_in_parts(items, served.max_batch_size, deadline)
         except InferenceServerException as error:
             if any(words in _message(error).lower() for words in _BUSY_MESSAGES):
                 raise EncoderBusyError("Triton's queue is full. Try again shortly.") from error
@@ -77,7 +77,7 @@ class _TritonModel:
                 ) from error
             # The server may have been replaced, in which case its config explains more than its error.
             if self._served_or_unavailable().max_batch_size < min(served.max_batch_size, len(items)):
-                return self._infer(source, items)
+                return self._infer(items)
             raise EncoderUnavailableError(
                 f"Triton at {self._url} failed: {_message(error)}. Try again, and see Triton's log."
             ) from error
@@ -85,8 +85,8 @@ class _TritonModel:
     def close(self) -> None:
         self._client.close()
 
-    def _infer_in_parts(self, source: InputKind, items: np.ndarray, size: int, deadline: float) -> list[Any]:
-        results, (name, kind) = [], source
+    def _infer_in_parts(self, items: np.ndarray, size: int, deadline: float) -> list[Any]:
+        results, (name, kind) = [], self._input
         for start in range(0, len(items), size):
             part = items[start : start + size]
             given = InferInput(name, list(part.shape), kind).set_data_from_numpy(part)
@@ -132,26 +132,24 @@ class _TritonModel:
 
 
 class TritonImageEncoder(_TritonModel):
-    _model = model_name("image")
+    _model, _input = model_name("image"), ("pixels", "UINT8")
 
     def encode(self, pixels: Pixels) -> ImageFeatures:
-        results = self._infer(("pixels", "UINT8"), pixels)
+        results = self._infer(pixels)
         return ImageFeatures(*(torch.from_numpy(_joined(results, name)) for name in ("grid", "vector")))
 
 
 class TritonTextEncoder(_TritonModel):
     """Only the tokenizer runs here. It comes from `clip_dir`, or else the model hub."""
 
-    _model = model_name("text")
+    _model, _input = model_name("text"), ("tokens", "INT64")
 
     def __init__(self, url: str, spec: ClipSpec, timeout: float, clip_dir: Path | None = None) -> None:
-        from model.encoders.towers import load_tokenizer
-
         self._tokenize = load_tokenizer(spec, clip_dir)
         super().__init__(url, spec, timeout)
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        return _joined(self._infer(("tokens", "INT64"), self._tokenize(texts).numpy()), "vector")
+        return _joined(self._infer(self._tokenize(texts).numpy()), "vector")
 
 
 def _joined(results: list[Any], name: str) -> Floats:

@@ -6,14 +6,17 @@ from typing import Literal
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2 as pb
 
-from model.encoders.spec import ClipSpec, Precision
-from model.encoders.store import Tower, Variant
+from model.encoders.spec import ClipSpec, Precision, Tower, Variant
 from model.encoders.triton.build_engines import PLAN
-from model.encoders.triton.contract import ENCODER, FINGERPRINT, RUNTIME, model_name
 
 Target = Literal["cpu", "gpu", "tensorrt"]
 
 _QUEUE_SECONDS = 30
+
+# Keys of a config's `parameters`, which the client reads.
+FINGERPRINT = "unicap_fingerprint"
+ENCODER = "unicap_encoder"
+RUNTIME = "unicap_runtime"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,19 @@ class Serving:
     def variants(self, spec: ClipSpec) -> dict[Target, Variant]:
         cpu: dict[Target, Variant] = {"cpu": spec.available(self.precision)}
         return cpu if self.cpu_only else {**cpu, "gpu": "exact", "tensorrt": "half"}
+
+
+def model_name(tower: Tower) -> str:
+    return f"clip_{tower}"
+
+
+def model_version(spec: ClipSpec) -> str:
+    """A number that follows from the encoder.
+
+    Every request names it, so a server with another encoder refuses the request itself. A check made
+    beforehand could have gone to another replica, or to the same one before a restart.
+    """
+    return str(1 + int(spec.fingerprint, 16) % 10**9)
 
 
 def config_path(target: Target) -> str:

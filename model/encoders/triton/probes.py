@@ -9,8 +9,8 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from model.encoders.spec import ClipSpec
-from model.encoders.store import ClipStore, Tower
+from model.encoders.spec import ClipSpec, Tower
+from model.encoders.store import ClipStore
 from model.encoders.towers import load_tokenizer
 from model.encoders.triton.build_engines import PROBE_INDEX, Probes
 from model.features import Pixels

@@ -12,11 +12,18 @@ from typing import get_args
 import onnx
 from pydantic import BaseModel, ValidationError
 
-from model.encoders.spec import ClipSpec
-from model.encoders.store import ClipStore, Tower, graph_id
+from model.encoders.spec import ClipSpec, Tower
+from model.encoders.store import ClipStore, graph_id
 from model.encoders.triton import build_engines
-from model.encoders.triton.configs import Serving, config_path, config_text, graph_name
-from model.encoders.triton.contract import model_name, model_version
+from model.encoders.triton.configs import (
+    Serving,
+    config_path,
+    config_text,
+    graph_name,
+    model_name,
+    model_version,
+)
+from model.encoders.triton.probes import write_probes
 from model.errors import EncoderError
 from model.files import atomic_path
 
@@ -100,10 +107,6 @@ def _write_model(model: Path, spec: ClipSpec, tower: Tower, store: ClipStore, re
         path.parent.mkdir(exist_ok=True)
         path.write_text(config_text(spec, tower, item, target, serving), encoding="utf-8")
     if "tensorrt" in variants:
-        from model.encoders.triton.probes import (
-            write_probes,  # Slow to import, and a CPU export does not need it.
-        )
-
         write_probes(model, spec, tower, store, serving.max_batch_size)
     record = _Record(request=request, sha256={name: _sha256(model / name) for name in _files(model)})
     (model / _RECORD).write_text(record.model_dump_json(indent=2) + "\n")
