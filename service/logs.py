@@ -21,21 +21,16 @@ class _Formatter(logging.Formatter):
             fields["exception"] = self.formatException(record.exc_info)
         when = datetime.fromtimestamp(record.created, UTC)
         if self._as_json:
-            head = {
-                "time": when.isoformat(),
-                "level": record.levelname.lower(),
-                "message": record.getMessage(),
-            }
-            return json.dumps(head | fields)
+            head = {"time": when.isoformat(), "level": record.levelname.lower()}
+            return json.dumps(head | {"message": record.getMessage()} | fields)
         pairs = (f"{name}={value}" for name, value in fields.items())
         return " ".join([f"{when.astimezone():%H:%M:%S}", record.getMessage(), *pairs])
 
 
 def configure_logs(log_format: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(
-        _Formatter(log_format == "json" or (log_format == "auto" and not sys.stderr.isatty()))
-    )
+    as_json = log_format == "json" or (log_format == "auto" and not sys.stderr.isatty())
+    handler.setFormatter(_Formatter(as_json))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     for name in ("unicap", "service", "model"):

@@ -15,7 +15,8 @@ import uvicorn
 
 from model.errors import UnicapError
 from service.core.access import Keys
-from service.core.engine import Engine, load_engine
+from service.core.engine import load_engine
+from service.core.jobs import JobRunner
 from service.core.service import CaptionService
 from service.rest.app import create_app
 from service.rpc.server import GrpcServer
@@ -56,7 +57,7 @@ class Server:
         )
         self._rest = _RestServer(config)
 
-    async def run(self, load: Callable[[], Engine]) -> None:
+    async def run(self, load: Callable[[], JobRunner]) -> None:
         """Serve until `drain`. Probes are answered while `load` runs."""
         rest = self._rest.serve([self._socket])
         fronts: asyncio.Future[Any] = asyncio.gather(rest, self._grpc.serve(self._settings.drain_timeout))
@@ -87,7 +88,7 @@ async def serve_until_signal(settings: Settings) -> None:
         loop.call_soon_threadsafe(server.drain)
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C does not wait.
 
-    def load() -> Engine:
+    def load() -> JobRunner:
         engine = load_engine(settings)
         # Walking PyTorch's objects would stall every request for 0.2 s at each full collection.
         gc.collect()
@@ -105,17 +106,16 @@ def _listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
-        raise UnicapError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Change --host or --port."
-        ) from error
+        detail = f"Cannot listen on {host}:{port}: {error.strerror}. Change --host or --port."
+        raise UnicapError(detail) from error
     # Connections inherit this. Without it, a reply's body waits 40 ms for its header's acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-def _in_daemon_thread(load: Callable[[], Engine]) -> Future[Engine]:
+def _in_daemon_thread(load: Callable[[], JobRunner]) -> Future[JobRunner]:
     """A stop must not wait for a download to end."""
-    future: Future[Engine] = Future()
+    future: Future[JobRunner] = Future()
 
     def run() -> None:
         try:

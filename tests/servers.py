@@ -15,7 +15,7 @@ import httpx
 
 from model.runtime.hardware import Hardware
 from service.core.engine import Engine
-from service.core.extras import Extras
+from service.core.jobs import CheckJob
 from service.server import Server
 from service.settings import Settings
 from tests.toys import CPU, ToyTextEncoder, toy_pipeline
@@ -39,26 +39,38 @@ class Running:
     server: Server | None = None
     drain: object = None
     process: subprocess.Popen | None = None
+    engine: Engine | None = None
 
     def metric(self, name, **labels):
         return self.server.service.metrics.registry.get_sample_value(name, labels) or 0
 
 
-def toy_engine(pipeline, batch=8, settings=None):
-    extras = Extras(settings or Settings(), pipeline.manifest, pipeline.encoder, Hardware(CPU))
-    extras._text_encoder = ToyTextEncoder
-    return Engine(pipeline, 1, batch, extras)
+class ToyEngine(Engine):
+    """`queued` counts the jobs that it has put in a queue."""
+
+    queued = 0
+
+    def submit(self, job):
+        future = super().submit(job)
+        self.queued += not isinstance(job, CheckJob)
+        return future
+
+
+def toy_engine(pipeline, settings=None, texts=ToyTextEncoder):
+    return ToyEngine(settings or Settings(), pipeline, Hardware(CPU), texts)
 
 
 @contextmanager
-def toy_server(encoder=None, load=None, batch=8, **settings):
+def toy_server(encoder=None, load=None, texts=ToyTextEncoder, **settings):
     """With `load` given, the caller waits for readiness."""
+    settings = Settings(port=0, grpc_port=0, **settings)
+    engine = None if load else toy_engine(toy_pipeline(encoder), settings, texts)
     started = Future()
 
     async def main():
-        server = Server(Settings(port=0, grpc_port=0, **settings))
+        server = Server(settings)
         started.set_result((server, asyncio.get_running_loop()))
-        await server.run(load or (lambda: toy_engine(toy_pipeline(encoder), batch, server.service.settings)))
+        await server.run(load or (lambda: engine))
 
     thread = threading.Thread(target=asyncio.run, args=(main(),), daemon=True)
     thread.start()
@@ -73,7 +85,7 @@ def toy_server(encoder=None, load=None, batch=8, **settings):
         with httpx.Client(base_url=url, timeout=60) as http:
             if load is None:
                 wait_until(lambda: http.get("/readyz").is_success)
-            yield Running(url, f"127.0.0.1:{server.grpc_port}", http, server, drain)
+            yield Running(url, f"127.0.0.1:{server.grpc_port}", http, server, drain, engine=engine)
     finally:
         if isinstance(gate := getattr(encoder, "before", None), Gate):
             gate.opened.set()

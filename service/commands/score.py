@@ -30,17 +30,23 @@ def score(
     json: Annotated[bool, typer.Option("--json", help="Print the reply of POST /score.")] = False,
 ) -> None:
     """Rate how true captions are of an image or a video."""
+    from model.bundle import load_manifest
+    from model.hub import find_bundle
     from model.images import ImageLimits, decode_image
     from model.images.formats import is_video
     from model.options import parse_fields
-    from model.scoring.scorer import Candidates
+    from model.runtime.hardware import Hardware
+    from model.scoring.scorer import Candidates, CaptionScorer
     from model.scoring.video import sample_frames
-    from service.core.engine import load_engine
+    from service.core import parts
 
     candidates = parse_fields(Candidates, {"caption": caption, "reference": reference})
     settings = ModelSettings(**model_flags)
-    engine = load_engine(settings)
-    preprocessing = engine.pipeline.manifest.clip.preprocessing
+    spec = load_manifest(find_bundle(settings.model)).clip
+    hardware = Hardware.choose(settings.device, settings.precision, settings.threads)
+    metric, images = parts.metric(settings, spec), parts.image_encoder(settings, spec, hardware)
+    texts = parts.LazyTextEncoder(lambda: parts.text_encoder(settings, spec, hardware))
+    scorer = CaptionScorer(metric, spec.label, images, texts)
     limits = ImageLimits(settings.max_image_bytes, settings.max_pixels)
     try:
         with path.open("rb") as file:
@@ -48,11 +54,10 @@ def score(
     except OSError as error:
         raise UnicapError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
     if is_video(data):
-        result = engine.extras.scorer().score_clip(sample_frames(path, frames, preprocessing), candidates)
+        result = scorer.score_clip(sample_frames(path, frames, spec.preprocessing), candidates)
     else:
         limits.check_bytes(size)
-        pixels = decode_image(data, preprocessing, limits)
-        result = engine.extras.scorer().score(pixels, candidates)
+        result = scorer.score(decode_image(data, spec.preprocessing, limits), candidates)
     if json:
         print(json_module.dumps(asdict(result)))
         return

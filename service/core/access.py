@@ -47,8 +47,12 @@ class Visit:
 
     def finish(self, route: str, metrics: Metrics) -> None:
         seconds = time.perf_counter() - self._started
-        metrics.observe_request(self._transport, route, self.fault, seconds)
         code = self.fault.code if self.fault else "ok"
+        metrics.requests.labels(self._transport, route, code).inc()
+        if self.fault:
+            metrics.errors.labels(code).inc()
+        else:
+            metrics.request_seconds.labels(self._transport, route).observe(seconds)
         fields = {"transport": self._transport, "route": route, "code": code, "ms": round(1000 * seconds, 1)}
         logger.info("request", extra={"fields": fields})
 

@@ -2,8 +2,7 @@
 
 from pydantic import BaseModel
 
-from model.options import MAX_BEAM_SIZE, MAX_TOKENS
-from service.core.service import CaptionService
+from model.images import Preprocessing
 
 
 class EncoderInfo(BaseModel):
@@ -21,32 +20,22 @@ class Limits(BaseModel):
     timeout_seconds: float
 
 
-class ModelInfo(BaseModel):
+class _Model(BaseModel):
     name: str
     styles: list[str]
     default_style: str
     encoder: EncoderInfo
-    limits: Limits
     scores: dict[str, float]
 
 
-def describe(service: CaptionService) -> ModelInfo:
-    pipeline = service.engine.pipeline
-    manifest = pipeline.manifest
-    return ModelInfo(
-        name=manifest.name,
-        styles=list(manifest.styles),
-        default_style=manifest.styles[0],
-        encoder=EncoderInfo(
-            name=manifest.clip.label, runtime=pipeline.encoder.runtime, image_size=manifest.clip.image_size
-        ),
-        limits=Limits(
-            max_image_bytes=service.limits.max_bytes,
-            max_pixels=service.limits.max_pixels,
-            max_images=service.max_images,
-            max_beam_size=MAX_BEAM_SIZE,
-            max_tokens=min(MAX_TOKENS, manifest.architecture.max_caption_tokens),
-            timeout_seconds=service.settings.timeout,
-        ),
-        scores=manifest.scores,
-    )
+class ModelInfo(_Model):
+    limits: Limits
+
+
+class ModelFacts(_Model):
+    """What an engine tells the service of itself."""
+
+    max_tokens: int
+    preprocessing: Preprocessing
+    text_encoder_is_loaded: bool = False
+    problem: str | None = None  # Why it cannot caption just now.

@@ -1,6 +1,6 @@
 """Prometheus metrics. Every label's values come from a fixed set, never from a request."""
 
-from dataclasses import dataclass, fields
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -8,19 +8,7 @@ from service.core.errors import Fault
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.35, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 30)
 
-
-@dataclass(frozen=True)
-class Timings:
-    """Seconds that one image spent in each stage. The last three are those of its whole batch."""
-
-    decode: float
-    queue: float
-    encoder: float
-    keywords: float
-    generation: float
-
-    def items(self) -> list[tuple[str, float]]:
-        return [(field.name, getattr(self, field.name)) for field in fields(self)]
+Timings = dict[str, float]  # Seconds that one image spent in each stage; in the model's, with its batch.
 
 
 class Metrics:
@@ -28,21 +16,10 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         where = ["transport", "route"]
+        seconds = partial(Histogram, registry=registry, buckets=_SECONDS)
         self.requests = Counter("unicap_requests", "Requests answered.", [*where, "code"], registry=registry)
-        self.request_seconds = Histogram(
-            "unicap_request_seconds",
-            "Time to a successful answer.",
-            where,
-            registry=registry,
-            buckets=_SECONDS,
-        )
-        self.stage_seconds = Histogram(
-            "unicap_stage_seconds",
-            "An image's time in a stage.",
-            ["stage"],
-            registry=registry,
-            buckets=_SECONDS,
-        )
+        self.request_seconds = seconds("unicap_request_seconds", "Time to a successful answer.", where)
+        self.stage_seconds = seconds("unicap_stage_seconds", "An image's time in a stage.", ["stage"])
         self.batch_size = Histogram(
             "unicap_batch_size", "Images in a batch.", registry=registry, buckets=[2**n for n in range(9)]
         )
@@ -54,14 +31,3 @@ class Metrics:
         self.ready = Gauge("unicap_ready", "1 while the service can caption.", registry=registry)
         for fault in Fault:
             self.errors.labels(fault.code)  # A series that starts at zero lets rate() see its first error.
-
-    def observe_request(self, transport: str, route: str, fault: Fault | None, seconds: float) -> None:
-        self.requests.labels(transport, route, fault.code if fault else "ok").inc()
-        if fault:
-            self.errors.labels(fault.code).inc()
-        else:
-            self.request_seconds.labels(transport, route).observe(seconds)
-
-    def observe_stages(self, timings: Timings) -> None:
-        for stage, seconds in timings.items():
-            self.stage_seconds.labels(stage).observe(seconds)

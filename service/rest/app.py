@@ -12,11 +12,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from service.core.access import Keys, Visit
 from service.core.errors import Fault, ServiceError, as_service_error
 from service.core.service import CaptionService
-from service.rest.compat.errors import error_response
 from service.rest.compat.huggingface import huggingface_routes
 from service.rest.compat.openai import openai_routes
 from service.rest.page_routes import page_routes
 from service.rest.routes import caption_routes, probe_routes
+from service.rest.schemas import error_response
+from service.rest.upload import Uploads
 from service.settings import Settings
 
 _PROBES = frozenset({"/healthz", "/readyz", "/metrics"})  # Too frequent to log or count.
@@ -31,7 +32,7 @@ def create_app(service: CaptionService, settings: Settings, keys: Keys) -> FastA
     # HTTPBearer only puts the scheme in /docs.
     guarded = [Depends(HTTPBearer(auto_error=False)), Depends(authorize)] if settings.api_key else []
     for routes in (caption_routes, openai_routes, huggingface_routes):
-        app.include_router(routes(service, settings), dependencies=guarded)
+        app.include_router(routes(service, Uploads(service, settings)), dependencies=guarded)
     app.include_router(probe_routes(service))
     app.include_router(page_routes())
     app.add_exception_handler(HTTPException, _no_such_route)

@@ -3,11 +3,12 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from python_multipart.multipart import parse_options_header
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
 
 from service.core.errors import Fault, ServiceError
 
@@ -21,19 +22,25 @@ class Form:
     images: list[bytes]
     fields: dict[str, Any] = field(default_factory=dict)
 
+    def all_images(self) -> list[bytes]:
+        if not self.images:
+            raise ServiceError(Fault.EMPTY_IMAGE, "There is no image. Send one in a field named image.")
+        return self.images
+
+    def one_image(self) -> bytes:
+        if len(self.all_images()) > 1:
+            raise ServiceError(Fault.BAD_PARAMETER, "This route takes one image. Send several to /captions.")
+        return self.images[0]
+
 
 def parse_body(body: bytes, content_type: str) -> Form:
     """It copies whole images, so call it off the event loop."""
     boundary = parse_options_header(content_type)[1].get(b"boundary")
     if boundary and b"--" + boundary in body[:1024]:
         return _multipart(body, boundary)
-    if is_json(body) or ("json" in content_type and body.lstrip()[:1] in (b"{", b"[")):
+    if _JSON_START.match(body) or ("json" in content_type and body.lstrip()[:1] in (b"{", b"[")):
         return _json(parse_json(body))
     return Form([body])
-
-
-def is_json(body: bytes) -> bool:
-    return _JSON_START.match(body) is not None
 
 
 def parse_json(body: bytes) -> dict[str, Any]:
@@ -77,14 +84,40 @@ def _json(document: dict[str, Any]) -> Form:
 
 
 def _multipart(body: bytes, boundary: bytes) -> Form:
-    images, values = [], []
-    for name, is_file, content in _parts(body, boundary):
+    images: list[bytes] = []
+    values: list[tuple[str, str]] = []
+    head, content, ended = bytearray(), list[bytes](), list[bool]()
+
+    def take_part() -> None:
+        disposition = re.search(rb"(?im)^content-disposition(.*)", head)
+        options = parse_options_header(bytes(disposition[1]) if disposition else None)[1]
+        name = options.get(b"name", b"").decode(errors="replace")
         if name in _IMAGE_FIELDS:
-            images.append(content)
-        elif is_file:
+            images.append(b"".join(content))
+        elif b"filename" in options:
             raise ServiceError(Fault.BAD_PARAMETER, f"A file came as {name!r}. Name its field image or file.")
         else:
-            values.append((name, content.decode(errors="replace")))
+            values.append((name, b"".join(content).decode(errors="replace")))
+        if len(images) + len(values) > _MAX_PARTS:
+            raise FormParserError
+        head.clear()
+        content.clear()
+
+    parser = MultipartParser(
+        boundary,
+        {
+            "on_header_field": lambda data, start, end: head.extend(data[start:end]),
+            "on_header_value": lambda data, start, end: head.extend(data[start:end] + b"\n"),
+            "on_part_data": lambda data, start, end: content.append(data[start:end]),
+            "on_part_end": take_part,
+            "on_end": lambda: ended.append(True),
+        },
+    )
+    with suppress(FormParserError):
+        parser.write(body)
+    if not ended:
+        detail = f"The multipart body is malformed, cut short or over {_MAX_PARTS} parts. Send it again."
+        raise ServiceError(Fault.MALFORMED_REQUEST, detail)
     return Form(images, collect(values))
 
 
@@ -94,16 +127,3 @@ def collect(pairs: list[tuple[str, str]]) -> dict[str, Any]:
     for name, value in pairs:
         grouped.setdefault(name, []).append(value)
     return {name: values[0] if len(values) == 1 else values for name, values in grouped.items()}
-
-
-def _parts(body: bytes, boundary: bytes) -> Iterator[tuple[str, bool, bytes]]:
-    """Each part's name, whether it is a file, and its content. The whole body is at hand, so split it."""
-    parts = body.partition(b"--" + boundary)[2].split(b"\r\n--" + boundary, _MAX_PARTS)
-    if not parts.pop().startswith(b"--"):
-        detail = f"The multipart body is cut short or has over {_MAX_PARTS} parts. Send it again."
-        raise ServiceError(Fault.MALFORMED_REQUEST, detail)
-    for part in parts:
-        head, _, content = part.partition(b"\r\n\r\n")
-        disposition = re.search(rb"(?im)^content-disposition:([^\r\n]*)", head[:8192])
-        options = parse_options_header(disposition[1] if disposition else None)[1]
-        yield options.get(b"name", b"").decode(errors="replace"), b"filename" in options, content

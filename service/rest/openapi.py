@@ -9,6 +9,13 @@ from service.rest.schemas import PROBLEM_JSON, Problem
 _BINARY = (("type", "string"), ("format", "binary"))
 
 
+def operation(content: object, error: object, responses: dict[str, Any] | None = None) -> dict[str, Any]:
+    return {
+        "requestBody": {"required": True, "content": content},
+        "responses": {**(responses or {}), "default": error},
+    }
+
+
 def captioning_operation(several: bool) -> dict[str, Any]:
     fields = Options.model_json_schema()["properties"]
     fields["region"]["items"] = {"type": "string", "examples": ["0,0,0.5,1"]}  # As a query spells a box.
@@ -16,10 +23,10 @@ def captioning_operation(several: bool) -> dict[str, Any]:
         {"name": name, "in": "query", "description": schema.pop("description"), "schema": _not_null(schema)}
         for name, schema in fields.items()
     ]
-    operation = _operation(several, {}, [])
+    described = _operation(several, {}, [])
     if not several:
-        operation["requestBody"]["content"]["application/octet-stream"] = {"schema": dict(_BINARY)}
-    return operation | {"parameters": parameters}
+        described["requestBody"]["content"]["application/octet-stream"] = {"schema": dict(_BINARY)}
+    return described | {"parameters": parameters}
 
 
 def scoring_operation() -> dict[str, Any]:
@@ -36,7 +43,7 @@ def _operation(several: bool, fields: dict[str, Any], required: list[str]) -> di
     text = {"type": "string", "description": "base64"}
     content = {"multipart/form-data": holding(dict(_BINARY)), "application/json": holding(text)}
     problem = {"description": "An error.", "content": {PROBLEM_JSON: {"schema": Problem.model_json_schema()}}}
-    return {"requestBody": {"required": True, "content": content}, "responses": {"default": problem}}
+    return operation(content, problem)
 
 
 def _not_null(schema: dict[str, Any]) -> dict[str, Any]:

@@ -1,55 +1,46 @@
 """The service's own routes."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from model.api.reply import CaptionReply
-from model.options import Options, parse_fields, parse_options
+from model.options import parse_fields, parse_options
 from model.scoring.scorer import Candidates, Scores
-from service.core.description import ModelInfo, describe
+from service.core.description import ModelInfo
 from service.core.errors import Fault, ServiceError
-from service.core.metrics import Timings
 from service.core.service import Answer, CaptionService
-from service.rest.forms import Form, collect, parse_body
+from service.rest.forms import collect, parse_body
 from service.rest.openapi import captioning_operation, scoring_operation
 from service.rest.schemas import CaptionsReply, Failure, Problem, Status
-from service.rest.upload import uploaded, while_connected
-from service.settings import Settings
+from service.rest.upload import Uploads, while_connected
 
 
-def caption_routes(service: CaptionService, settings: Settings) -> APIRouter:
+def caption_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
     router = APIRouter()
 
-    @asynccontextmanager
-    async def received(request: Request) -> AsyncIterator[tuple[list[bytes], Options]]:
-        """Options may come in the query, or beside the image in a form or in JSON."""
-        query = collect(request.query_params.multi_items())
-        service.check(parse_options(query))
-        async with uploaded(request, service, settings) as body:
-            form = await _read_form(request, body)
-            yield form.images, parse_options(query | form.fields)
+    async def check_query(request: Request) -> None:
+        """Options may come in the query, or beside the image. The first can be refused before the upload."""
+        await service.check(parse_options(collect(request.query_params.multi_items())))
 
     @router.post("/caption", openapi_extra=captioning_operation(several=False))
     async def caption(request: Request, response: Response) -> CaptionReply:
         """Caption one image, sent as the raw body, as a multipart field, or as base64 in JSON."""
-        async with received(request) as (images, options):
-            if len(images) > 1:
-                raise ServiceError(
-                    Fault.BAD_PARAMETER, "/caption takes one image. Send several to /captions."
-                )
-            answer = await while_connected(request, service.caption(images[0], options))
-        response.headers["Server-Timing"] = server_timing(answer.timings)
+        await check_query(request)
+        async with uploads.form(request, parse_body) as form:
+            answer = await while_connected(
+                request, service.caption(form.one_image(), parse_options(form.fields))
+            )
+        timings = (f"{stage};dur={1000 * seconds:.1f}" for stage, seconds in answer.timings.items())
+        response.headers["Server-Timing"] = ", ".join(timings)
         return answer.caption
 
     @router.post("/captions", openapi_extra=captioning_operation(several=True))
     async def captions(request: Request) -> CaptionsReply:
         """Caption several images. Each gets a result or an error, in order."""
-        async with received(request) as (images, options):
-            answers = await while_connected(request, service.caption_each(images, options))
+        await check_query(request)
+        async with uploads.form(request, parse_body) as form:
+            work = service.caption_each(form.all_images(), parse_options(form.fields))
+            answers = await while_connected(request, work)
         return CaptionsReply(
             results=[
                 one.caption if isinstance(one, Answer) else Failure(error=Problem.of(one)) for one in answers
@@ -59,18 +50,14 @@ def caption_routes(service: CaptionService, settings: Settings) -> APIRouter:
     @router.post("/score", openapi_extra=scoring_operation())
     async def score(request: Request) -> Scores:
         """Rate how true each caption is of one image. The texts may also come in the query."""
-        service.check(Options())
-        async with uploaded(request, service, settings) as body:
-            form = await _read_form(request, body)
-            if len(form.images) > 1:
-                raise ServiceError(Fault.BAD_PARAMETER, "/score takes one image. Send each on its own.")
-            candidates = parse_fields(Candidates, collect(request.query_params.multi_items()) | form.fields)
-            return await while_connected(request, service.score(form.images[0], candidates))
+        async with uploads.form(request, parse_body) as form:
+            work = service.score(form.one_image(), parse_fields(Candidates, form.fields))
+            return await while_connected(request, work)
 
     @router.get("/model")
     async def model() -> ModelInfo:
         """The bundle's styles and encoder, and this server's limits."""
-        return describe(service)
+        return service.describe()
 
     return router
 
@@ -96,14 +83,3 @@ def probe_routes(service: CaptionService) -> APIRouter:
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
-
-
-async def _read_form(request: Request, body: bytes) -> Form:
-    form = await asyncio.to_thread(parse_body, body, request.headers.get("content-type", ""))
-    if not form.images:
-        raise ServiceError(Fault.EMPTY_IMAGE, "There is no image. Send one in a field named image.")
-    return form
-
-
-def server_timing(timings: Timings) -> str:
-    return ", ".join(f"{stage};dur={1000 * seconds:.1f}" for stage, seconds in timings.items())

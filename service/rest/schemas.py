@@ -10,6 +10,7 @@ from model.api.reply import CaptionReply
 from service.core.errors import Fault, ServiceError
 
 PROBLEM_JSON = "application/problem+json"
+_HEADERS = {Fault.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"}, Fault.UPLOAD_TIMEOUT: {"Connection": "close"}}
 
 
 class Problem(BaseModel):
@@ -40,12 +41,16 @@ class Status(BaseModel):
     status: str
 
 
-def problem_response(error: ServiceError) -> JSONResponse:
-    headers = {}
-    if error.fault.retry_after:
-        headers["Retry-After"] = str(error.fault.retry_after)
-    if error.fault is Fault.UNAUTHORIZED:
-        headers["WWW-Authenticate"] = "Bearer"
-    if error.fault is Fault.UPLOAD_TIMEOUT:
-        headers["Connection"] = "close"
-    return JSONResponse(Problem.of(error).model_dump(), error.fault.http_status, headers, PROBLEM_JSON)
+def error_response(path: str, error: ServiceError) -> JSONResponse:
+    """In the shape of whichever API the path belongs to."""
+    fault, headers = error.fault, dict(_HEADERS.get(error.fault, {}))
+    if fault.retry_after:
+        headers["Retry-After"] = str(fault.retry_after)
+    status = 400 if fault is Fault.BAD_PARAMETER else fault.http_status  # As both drop-in APIs have it.
+    if path.startswith("/v1/"):  # OpenAI's
+        kind = "server" if status >= 500 else "rate_limit" if status == 429 else "invalid_request"
+        body = {"message": error.detail, "type": f"{kind}_error", "param": None, "code": fault.code}
+        return JSONResponse({"error": body}, status, headers)
+    if path.startswith("/models/"):  # Hugging Face's
+        return JSONResponse({"error": error.detail}, status, headers)
+    return JSONResponse(Problem.of(error).model_dump(), fault.http_status, headers, PROBLEM_JSON)

@@ -16,8 +16,8 @@ from google.protobuf.message import DecodeError, Message
 from model.options import Options, parse_fields, parse_options
 from model.scoring.scorer import Candidates
 from service.core.access import Keys, Visit
-from service.core.description import describe
 from service.core.errors import Fault, ServiceError, as_service_error
+from service.core.racing import unless
 from service.core.service import CaptionService
 from service.rpc import unicap_pb2 as pb
 from service.settings import Settings
@@ -53,12 +53,11 @@ class Servicer:
             texts = {"caption": list(request.caption), "reference": list(request.reference)}
             with self._service.admission.upload() as count:
                 count(len(image := request.image))
-                return pb.ScoreResponse(
-                    **asdict(await self._service.score(image, parse_fields(Candidates, texts)))
-                )
+                scores = await self._service.score(image, parse_fields(Candidates, texts))
+            return pb.ScoreResponse(**asdict(scores))
 
     async def _receive(self, context: Context, kind: type[M]) -> M:
-        self._service.check(Options())
+        await self._service.check(Options())
         try:
             async with asyncio.timeout(self._settings.whole_upload_timeout):
                 return await _read(context, kind) or kind()
@@ -67,7 +66,7 @@ class Servicer:
 
     async def _get_model(self, _: object, context: Context) -> pb.Model:
         async with self._visit("GetModel", context):
-            return pb.Model(**describe(self._service).model_dump())
+            return pb.Model(**self._service.describe().model_dump())
 
     async def _caption_stream(self, _: object, context: Context) -> None:
         async with self._visit("CaptionStream", context):
@@ -91,27 +90,15 @@ class Servicer:
                 raise ServiceError(Fault.NOT_READY, "The server is stopping. Resend what has no result.")
 
     async def _read_until_drain(self, context: Context) -> pb.CaptionRequest | None:
-        if self._service.draining.is_set():
-            return None
-        reading, drain = (
-            asyncio.create_task(_read(context, pb.CaptionRequest)),
-            asyncio.create_task(self._service.draining.wait()),
-        )
-        try:
-            await asyncio.wait([reading, drain], return_when=asyncio.FIRST_COMPLETED)
-            return reading.result() if reading.done() else None
-        finally:
-            reading.cancel()
-            drain.cancel()
+        draining = self._service.draining
+        return None if draining.is_set() else await unless(draining.wait(), _read(context, pb.CaptionRequest))
 
     async def _result(self, request: pb.CaptionRequest) -> pb.CaptionResult:
         try:
             return pb.CaptionResult(id=request.id, response=await self._answer(request))
         except Exception as error:
             failure = self._service.count_failure(error)
-            return pb.CaptionResult(
-                id=request.id, error=pb.Error(code=failure.fault.code, detail=failure.detail)
-            )
+        return pb.CaptionResult(id=request.id, error=pb.Error(code=failure.fault.code, detail=failure.detail))
 
     async def _answer(self, request: pb.CaptionRequest) -> pb.CaptionResponse:
         fields = {field.name: value for field, value in request.ListFields()}

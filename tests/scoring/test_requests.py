@@ -12,7 +12,7 @@ from service.rpc import unicap_pb2 as pb
 from service.settings import Settings
 from tests.servers import toy_engine, toy_server, wait_until
 from tests.service.test_grpc import failure
-from tests.toys import picture, toy_pipeline
+from tests.toys import ToyTextEncoder, picture, toy_pipeline
 
 IMAGE = picture()
 CAPTIONS = ["a dog, running", "un café", "a dog, running", "pizza"]
@@ -67,17 +67,15 @@ def test_a_bad_request_names_its_cause(running, image, fields, status, cause):
 
 
 def test_the_text_encoder_loads_on_first_use_and_captions_do_not_wait_for_it():
-    with toy_server(timeout=1) as running:
-        extras, release = running.server.service.engine.extras, threading.Event()
-        load = extras._text_encoder
-        extras._text_encoder = lambda: release.wait(60) and load()
+    release = threading.Event()
+    with toy_server(timeout=1, texts=lambda: release.wait(60) and ToyTextEncoder()) as running:
         try:
             response = post(running, caption="a dog")
             assert (response.status_code, response.headers["retry-after"]) == (503, "1")
             wait_until(
                 lambda: running.http.post("/caption", content=IMAGE, params={"max_tokens": 2}).is_success
             )
-            assert not extras.scorer_is_loaded
+            assert not running.engine.facts.text_encoder_is_loaded
         finally:
             release.set()
         assert np.isfinite(
@@ -86,13 +84,14 @@ def test_the_text_encoder_loads_on_first_use_and_captions_do_not_wait_for_it():
 
 
 def test_scores_leave_room_in_the_queue_for_captions():
-    with toy_server(max_queue=4, max_images=2) as running, ThreadPoolExecutor(2) as pool:
-        service, release = running.server.service, threading.Event()
-        load = service.engine.extras._text_encoder
-        service.engine.extras._text_encoder = lambda: release.wait(60) and load()
+    release = threading.Event()
+    with (
+        toy_server(max_queue=4, max_images=2, texts=lambda: release.wait(60) and ToyTextEncoder()) as running,
+        ThreadPoolExecutor(2) as pool,
+    ):
         try:
             held = [pool.submit(post, running, caption="a dog") for _ in range(2)]
-            wait_until(lambda: service.admission.images == 2)
+            wait_until(lambda: running.metric("unicap_queue_depth") == 2)
             assert post(running, caption="a dog").status_code == 429
             assert running.http.post("/caption?max_tokens=2", content=IMAGE).status_code == 200
         finally:
@@ -103,8 +102,7 @@ def test_scores_leave_room_in_the_queue_for_captions():
 def test_a_server_stops_without_waiting_for_the_text_encoder_to_load():
     release = threading.Event()
     try:
-        with toy_server(timeout=0.5) as running:
-            running.server.service.engine.extras._text_encoder = release.wait
+        with toy_server(timeout=0.5, texts=release.wait) as running:
             before = set(threading.enumerate())
             assert post(running, caption="a dog").status_code == 503
         wait_until(lambda: all(thread.daemon for thread in set(threading.enumerate()) - before))

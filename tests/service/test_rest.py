@@ -5,7 +5,6 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from model.options import Options
@@ -35,6 +34,11 @@ def send_raw(running, length, body):
     return connection
 
 
+def refuses_connections(running):
+    with socket.socket() as connection:
+        return connection.connect_ex(("127.0.0.1", running.server.port)) != 0
+
+
 @pytest.mark.parametrize(
     "form",
     [
@@ -45,6 +49,7 @@ def send_raw(running, length, body):
         {"content": IMAGE, "headers": {"content-type": "multipart/form-data; boundary=x"}},
         {"files": {"image": ("photo.txt", IMAGE, "text/plain")}},
         {"files": {"file": IMAGE}},
+        {"files": {"image": (None, IMAGE)}},
         {"json": {"image": TEXT}},
         {"json": {"image": f"data:image/jpeg;base64,{TEXT}"}},
         {"json": {"image": base64.urlsafe_b64encode(IMAGE).decode().rstrip("=")}},
@@ -141,11 +146,12 @@ def test_concurrent_requests_share_a_batch_and_a_failure_stays_its_own():
 
         def in_one_batch(requests):
             gate.entered.clear(), gate.opened.clear(), encoder.batches.clear()
+            queued = running.engine.queued + 1 + len(requests)
             first = pool.submit(post, {}, 50)
             gate.entered.wait(30)
             futures = [pool.submit(post, *request) for request in requests]
             assert running.http.post("/caption", content=b"text").status_code == 415
-            wait_until(lambda: len(running.server.service._loaded[1]._waiting) == len(requests))
+            wait_until(lambda: running.engine.queued == queued)
             gate.opened.set()
             replies = [future.result() for future in [first, *futures]][1:]
             assert encoder.batches[:2] == [1, len(requests)]
@@ -189,7 +195,7 @@ def test_no_work_is_done_past_a_deadline_or_for_a_client_that_has_gone():
         with send_raw(running, len(IMAGE), IMAGE):
             gate.entered.wait(30)
         with send_raw(running, len(IMAGE), IMAGE):
-            wait_until(lambda: running.server.service._loaded[1]._waiting)
+            wait_until(lambda: running.engine.queued == 2)
         assert_problem(running.http.post("/caption", content=IMAGE), 504, "deadline_exceeded")
         assert running.metric("unicap_errors_total", code="client_gone") == 2
         gate.opened.set()
@@ -209,9 +215,7 @@ def test_a_drain_finishes_queued_requests_and_uploads():
         with send_raw(running, len(IMAGE), IMAGE[:9]) as uploading:
             wait_until(lambda: running.metric("unicap_queue_bytes") == 3 * len(IMAGE) + 9)
             running.drain()
-            wait_until(lambda: running.server._socket.fileno() == -1)
-            with pytest.raises(httpx.ConnectError):
-                httpx.get(f"{running.url}/healthz")
+            wait_until(lambda: refuses_connections(running))
             uploading.sendall(IMAGE[9:])
             gate.opened.set()
             assert uploading.recv(100).startswith(b"HTTP/1.1 200")

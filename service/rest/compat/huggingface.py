@@ -1,25 +1,23 @@
 """Hugging Face's image-to-text API."""
 
-import asyncio
 from typing import Any
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from model.options import parse_options
 from service.core.errors import Fault, ServiceError
 from service.core.service import CaptionService
 from service.rest.compat.parameters import options_of, style_of
-from service.rest.forms import collect, decode_base64, parse_body
-from service.rest.upload import uploaded, while_connected
-from service.settings import Settings
+from service.rest.forms import Form, decode_base64, parse_body
+from service.rest.openapi import operation
+from service.rest.upload import Uploads, while_connected
 
 
 class GeneratedText(BaseModel):
     generated_text: str
 
 
-def huggingface_routes(service: CaptionService, settings: Settings) -> APIRouter:
+def huggingface_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
     router = APIRouter(tags=["drop-in"])
     aliases = {"max_new_tokens": "max_tokens", "num_beams": "beam_size", "num_return_sequences": "n"}
 
@@ -28,30 +26,26 @@ def huggingface_routes(service: CaptionService, settings: Settings) -> APIRouter
     async def image_to_text(name: str, request: Request) -> list[GeneratedText]:
         """Hugging Face's image-to-text API. The name is a style, or the bundle's name."""
         style = style_of(service, name)
-        service.check(parse_options({}))  # Refuse a full queue before the upload.
-        async with uploaded(request, service, settings) as body:
-            image, parameters = await asyncio.to_thread(_parse, body, request.headers.get("content-type", ""))
-            options = options_of(style, collect(request.query_params.multi_items()) | parameters, aliases)
-            best = (await while_connected(request, service.caption(image, options))).caption
+        async with uploads.form(request, _parse) as form:
+            options = options_of(style, form.fields, aliases)
+            best = (await while_connected(request, service.caption(form.one_image(), options))).caption
         texts = [best.caption, *(other.caption for other in best.alternatives)]
         return [GeneratedText(generated_text=text) for text in texts]
 
     return router
 
 
-def _parse(body: bytes, content_type: str) -> tuple[bytes, dict[str, Any]]:
+def _parse(body: bytes, content_type: str) -> Form:
     form = parse_body(body, content_type)
     images = [decode_base64(form.fields["inputs"])] if "inputs" in form.fields else form.images
     if not images:
         raise ServiceError(
             Fault.EMPTY_IMAGE, "There is no image. Send it as the body, or as base64 in inputs."
         )
-    if len(images) > 1:
-        raise ServiceError(Fault.BAD_PARAMETER, "This route takes one image. Send several to /captions.")
     parameters = _object(form.fields, "parameters")
     # The API's schema has the first name, and transformers' pipeline the second.
     nested = _object(parameters, "generation_parameters") | _object(parameters, "generate_kwargs")
-    return images[0], nested | parameters
+    return Form(images, nested | parameters)
 
 
 def _object(fields: dict[str, Any], name: str) -> dict[str, Any]:
@@ -67,7 +61,4 @@ def _operation() -> dict[str, Any]:
         "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
         "application/json": {"schema": {"type": "object", "properties": properties, "required": ["inputs"]}},
     }
-    return {
-        "requestBody": {"required": True, "content": content},
-        "responses": {"default": {"description": "An error, in Hugging Face's shape."}},
-    }
+    return operation(content, {"description": "An error, in Hugging Face's shape."})

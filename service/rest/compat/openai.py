@@ -1,6 +1,5 @@
 """OpenAI's chat completions and model list."""
 
-import asyncio
 import time
 import uuid
 from typing import Any
@@ -9,27 +8,24 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from model.api.reply import CaptionReply
-from model.options import Options, parse_options
-from service.core.errors import ServiceError
+from model.options import Options
+from service.core.errors import Fault, ServiceError
 from service.core.service import CaptionService
 from service.rest.compat.chat_reply import Choice, Completion, Message, Model, ModelList, Usage, events
-from service.rest.compat.chat_request import parse_chat
 from service.rest.compat.parameters import model_names, options_of, style_of
-from service.rest.forms import collect
-from service.rest.upload import uploaded, while_connected
-from service.settings import Settings
+from service.rest.forms import Form, decode_base64, parse_json
+from service.rest.openapi import operation
+from service.rest.upload import Uploads, while_connected
 
 
-def openai_routes(service: CaptionService, settings: Settings) -> APIRouter:
+def openai_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
     router, started = APIRouter(tags=["drop-in"]), int(time.time())
 
     @router.post("/v1/chat/completions", response_model=Completion, openapi_extra=_chat_operation())
     async def chat_completions(request: Request) -> Response:
         """OpenAI's vision API. The model's name picks the style; the text prompt is not followed."""
-        service.check(parse_options({}))  # Refuse a full queue before the upload.
-        async with uploaded(request, service, settings) as body:
-            form = await asyncio.to_thread(parse_chat, body)
-            fields = collect(request.query_params.multi_items()) | form.fields
+        async with uploads.form(request, _parse) as form:
+            fields = form.fields
             style = style_of(service, fields.get("model"))
             options = options_of(style, fields, {"max_completion_tokens": "max_tokens"})
             captions = await while_connected(request, _caption_all(service, form.images, options))
@@ -53,6 +49,31 @@ def openai_routes(service: CaptionService, settings: Settings) -> APIRouter:
         return Model(id=name or model_names(service)[0], created=started)
 
     return router
+
+
+def _parse(body: bytes, content_type: str) -> Form:
+    """The images are those of the latest message that has any."""
+    fields = parse_json(body)
+    messages = fields.pop("messages", None)
+    if not isinstance(messages, list):
+        raise ServiceError(Fault.BAD_PARAMETER, "messages must be a list, with an image in one of them.")
+    for message in reversed(messages):
+        match message:
+            case {"content": list(parts)} if images := _images(parts):
+                return Form(images, fields)
+    detail = (
+        "No message holds an image, and this model only captions. Add an image_url part with a data: URL."
+    )
+    raise ServiceError(Fault.EMPTY_IMAGE, detail)
+
+
+def _images(parts: list[object]) -> list[bytes]:
+    images = []
+    for part in parts:
+        match part:
+            case {"image_url": {"url": url}} | {"image_url": str(url)}:
+                images.append(decode_base64(url))
+    return images
 
 
 async def _caption_all(service: CaptionService, images: list[bytes], options: Options) -> list[CaptionReply]:
@@ -92,10 +113,5 @@ def _chat_operation() -> dict[str, Any]:
         "schema": {"type": "object", "properties": properties, "required": ["messages"]},
         "example": {"model": "starter", "messages": [{"role": "user", "content": [part]}]},
     }
-    return {
-        "requestBody": {"required": True, "content": {"application/json": body}},
-        "responses": {
-            "200": {"content": {"text/event-stream": {}}},
-            "default": {"description": "An error, in OpenAI's shape."},
-        },
-    }
+    error = {"description": "An error, in OpenAI's shape."}
+    return operation({"application/json": body}, error, {"200": {"content": {"text/event-stream": {}}}})

@@ -12,16 +12,14 @@ _SAMPLING = ("temperature", "top_p", "seed")
 
 def model_names(service: CaptionService) -> list[str]:
     """The bundle's name, which stands for its default style, and then every style."""
-    manifest = service.engine.pipeline.manifest
-    return list(dict.fromkeys([manifest.name, *manifest.styles]))
+    return list(dict.fromkeys([service.facts.name, *service.facts.styles]))
 
 
 def style_of(service: CaptionService, name: object) -> str:
-    manifest = service.engine.pipeline.manifest
-    if name in manifest.styles:
+    if name in service.facts.styles:
         return str(name)
-    if name in (manifest.name, None, ""):
-        return manifest.styles[0]
+    if name in (service.facts.name, None, ""):
+        return service.facts.default_style
     # The choices come first, because a long detail is cut short.
     detail = f"Choose one of these models: {', '.join(model_names(service))}. There is no model {name!r}."
     raise ServiceError(Fault.NOT_FOUND, detail)

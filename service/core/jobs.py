@@ -1,0 +1,46 @@
+"""Pixels in, caption out: all that the service asks of a model, in this process or in another."""
+
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from model.api.reply import CaptionReply
+from model.features import Pixels
+from model.options import Options
+from model.scoring.scorer import Candidates, Scores
+from service.core.description import ModelFacts
+from service.core.metrics import Metrics, Timings
+
+R = TypeVar("R")
+
+
+class Job(Generic[R]):
+    """Work whose result is an `R`. Jobs, results and errors hold no tensor, and can be pickled."""
+
+
+@dataclass(frozen=True)
+class CheckJob(Job[None]):
+    """Fails if the model cannot honour the options."""
+
+    options: Options
+
+
+@dataclass(frozen=True)
+class CaptionJob(Job[CaptionReply]):
+    pixels: Pixels  # [size, size, 3]
+    options: Options
+
+
+@dataclass(frozen=True)
+class ScoreJob(Job[Scores]):
+    pixels: Pixels
+    candidates: Candidates
+
+
+class JobRunner(Protocol):
+    facts: ModelFacts  # Kept up to date while it is running.
+
+    def running(self, metrics: Metrics) -> AbstractAsyncContextManager[None]: ...
+
+    async def run(self, job: Job[R]) -> tuple[R, Timings]:
+        """Cancelling the call drops the job, if it has not begun."""

@@ -1,0 +1,68 @@
+"""The parts of the model that the settings name: its encoders, its scorer and its network for regions.
+
+The scorer and the network that ship are used if they suit the bundle's encoder. One that is named has to.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from model.bundle import REGIONS, load_bundle, load_manifest
+from model.encoders.local import local_encoder, local_text_encoder
+from model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
+from model.encoders.store import ClipStore
+from model.errors import BundleError
+from model.features import Floats
+from model.regions.describer import Describer
+from model.runtime.hardware import Hardware
+from model.scoring.metric import SCORER, ClipMetric, load_metric
+from service.settings import ModelSettings
+
+
+def image_encoder(settings: ModelSettings, spec: ClipSpec, hardware: Hardware) -> ImageEncoder:
+    if not settings.triton_url:
+        return local_encoder(spec, ClipStore(clip_dir=settings.clip_dir), hardware)
+    from model.encoders.triton.client import TritonImageEncoder
+
+    return TritonImageEncoder(settings.triton_url, spec, settings.timeout)
+
+
+def text_encoder(settings: ModelSettings, spec: ClipSpec, hardware: Hardware) -> TextEncoder:
+    if not settings.triton_url:
+        return local_text_encoder(spec, ClipStore(clip_dir=settings.clip_dir), hardware)
+    from model.encoders.triton.client import TritonTextEncoder
+
+    return TritonTextEncoder(settings.triton_url, spec, settings.timeout, settings.clip_dir)
+
+
+class LazyTextEncoder:
+    """Loads on first use, which may have to export it. For one thread."""
+
+    def __init__(self, load: Callable[[], TextEncoder]) -> None:
+        self._load = load
+        self.loaded: TextEncoder | None = None
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        self.loaded = self.loaded or self._load()
+        return self.loaded.encode(texts)
+
+
+def metric(settings: ModelSettings, spec: ClipSpec) -> ClipMetric:
+    if settings.scorer != "untuned":
+        tuned = load_metric(Path(settings.scorer or SCORER))
+        if _suits(spec, tuned.encoder, settings.scorer):
+            return tuned
+    return ClipMetric.untuned(spec)
+
+
+def describer(
+    settings: ModelSettings, spec: ClipSpec, encoder: ImageEncoder, hardware: Hardware
+) -> Describer | None:
+    folder = settings.regions_model or REGIONS
+    suits = _suits(spec, load_manifest(folder).clip.fingerprint, settings.regions_model)
+    return Describer(load_bundle(folder), encoder, hardware.device) if suits else None
+
+
+def _suits(spec: ClipSpec, fingerprint: str, named: Path | str | None) -> bool:
+    if named and fingerprint != spec.fingerprint:
+        raise BundleError(f"{named} was made for another encoder than {spec.label}. Train one for it.")
+    return fingerprint == spec.fingerprint
