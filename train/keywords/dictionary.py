@@ -47,7 +47,7 @@ def choose_words(
         for caption in sample.captions
     )
     mined = mine_words(texts, config.min_count, (find_names or _ner) if config.remove_names else None)
-    _, *paragraphs = files("train").joinpath("blocked_words.txt").read_text().split("\n\n")
+    _, *paragraphs = files("train.keywords").joinpath("blocked_words.txt").read_text("utf-8").split("\n\n")
     slurs, judgments = (set(paragraph.split()) for paragraph in paragraphs)
 
     def allowed(word: str) -> bool:
