@@ -1,15 +1,18 @@
 """Flickr8k's human judgments of captions, and the overlap metrics' agreement with them."""
 
 import gzip
+import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
-from train.evaluation.cider import CiderD
-from train.evaluation.words import tokenize
+from train.evaluation.metrics.cider import CiderD
+from train.evaluation.metrics.words import tokenize
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Judgment:
 
 def read_judgments(folder: Path) -> dict[str, list[Judgment]]:
     """As Hessel et al. use them: each expert's rating counts, and no caption is rated for its own image."""
-    captions = dict(line.split("\t") for line in (folder / "test.token.txt").read_text().splitlines())
+    captions = dict(line.split("\t") for line in (folder / "test.token.txt").read_text("utf-8").splitlines())
     references = defaultdict(list)
     for key, caption in captions.items():
         references[key.partition("#")[0]].append(caption)
@@ -57,3 +60,20 @@ def overlap_scores(judgments: list[Judgment]) -> dict[str, list[float]]:
             cider.score(words[one.caption], [words[text] for text in one.references]) for one in judgments
         ],
     }
+
+
+def kendall(scores: Sequence[float], ratings: Sequence[float]) -> tuple[float, float]:
+    """Tau-b and tau-c, times 100. It is quick when the ratings take few values."""
+    x, y, count = np.asarray(scores), np.asarray(ratings), len(scores)
+    surplus = 0  # Concordant pairs less discordant ones.
+    for rating in np.unique(y):
+        lower, own = np.sort(x[y < rating]), x[y == rating]
+        surplus += int(
+            (lower.searchsorted(own, "left") + lower.searchsorted(own, "right") - len(lower)).sum()
+        )
+    groups = [np.unique(values, return_counts=True)[1] for values in (x, y)]
+    untied = [(count**2 - int((sizes**2).sum())) / 2 for sizes in groups]
+    classes = min(map(len, groups))
+    return 100 * surplus / math.sqrt(untied[0] * untied[1]), 200 * surplus * classes / (
+        count**2 * (classes - 1)
+    )

@@ -19,9 +19,9 @@ from model.options import Options
 from model.pipeline import Pipeline
 from model.regions import Box
 from model.regions.describer import Describer
-from train.evaluation.cider import CiderD, corpus_cider
-from train.evaluation.references import Item, read_references
-from train.evaluation.words import tokenize
+from train.evaluation.metrics.cider import CiderD, corpus_cider
+from train.evaluation.metrics.words import tokenize
+from train.evaluation.references import BenchmarkImage, read_references
 from train.regions.chunks import chunked, plain
 from train.sources import Sample, Source, read_source
 
@@ -36,7 +36,7 @@ def main(data: Path, photos: int = 400, pairs: int = 100) -> None:
     items = read_references(data / "coco" / "test.json")
     cider = CiderD([tokenize(text) for text in item.references] for item in items)
 
-    def both_halves_right(pair: tuple[Item, Item]) -> bool:
+    def both_halves_right(pair: tuple[BenchmarkImage, BenchmarkImage]) -> bool:
         wide = np.hstack([eyes.pixels(data / "coco" / "test" / (item.file_name or "")) for item in pair])
         pixels = np.asarray(Image.fromarray(wide).resize((len(wide), len(wide))))
         for side, box in enumerate(_HALVES):

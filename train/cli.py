@@ -2,23 +2,23 @@
 
 import importlib.util
 import sys
+import warnings
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from model.errors import DataError, UnicapError
+from train.flags import STARTER, ClipDir, Device, Encoding
 
-_STARTER = Path(__file__).parents[1] / "model" / "starter"
+if TYPE_CHECKING:
+    from model.encoders.store import ClipStore
+    from model.runtime.hardware import Hardware
 
 app = typer.Typer(help="Make and measure unicap bundles.", no_args_is_help=True, add_completion=False)
 
 Out = Annotated[Path, typer.Option(help="The folder for the new bundle.")]
 Base = Annotated[Path, typer.Option("--model", help="The bundle to build on.", show_default="the starter")]
-Device = Annotated[str, typer.Option(envvar="UNICAP_DEVICE", help="auto, cpu, cuda or cuda:N.")]
-ClipDir = Annotated[
-    Path | None, typer.Option(envvar="UNICAP_CLIP_DIR", help="CLIP's files, if not the hub's.")
-]
 
 
 @app.command()
@@ -30,13 +30,11 @@ def run(
     clip_dir: ClipDir = None,
 ) -> None:
     """Train a bundle from a recipe. Run it again to resume."""
-    from model.encoders.store import ClipStore
-    from model.runtime.hardware import Hardware
     from train.recipe import load_recipe
     from train.run import run_recipe
 
     folder = run_dir or Path(f"{out.resolve()}.run")
-    run_recipe(load_recipe(recipe), out, folder, ClipStore(clip_dir=clip_dir), Hardware.choose(device))
+    run_recipe(load_recipe(recipe), out, folder, *_machine(clip_dir, device))
 
 
 @app.command()
@@ -47,13 +45,11 @@ def tune_scorer(
     clip_dir: ClipDir = None,
 ) -> None:
     """Tune CLIP for scoring captions."""
-    from model.encoders.store import ClipStore
-    from model.runtime.hardware import Hardware
     from train.recipe import load_recipe
     from train.scorer.run import tune_scorer
 
     folder = Path(f"{out.resolve()}.run")
-    tune_scorer(load_recipe(recipe), out, folder, ClipStore(clip_dir=clip_dir), Hardware.choose(device))
+    tune_scorer(load_recipe(recipe), out, folder, *_machine(clip_dir, device))
 
 
 @app.command()
@@ -61,28 +57,27 @@ def add_style(
     name: Annotated[str, typer.Argument(help="The new style's name.")],
     data: Annotated[Path, typer.Argument(help="A folder of captioned images, or a caption file.")],
     out: Out,
-    model: Base = _STARTER,
+    model: Base = STARTER,
     images: Annotated[Path | None, typer.Option(help="The images' folder, if not beside DATA.")] = None,
     steps: Annotated[int, typer.Option(min=1, help="Batches of 16 captions.")] = 100,
     device: Device = "auto",
     clip_dir: ClipDir = None,
+    encoding: Encoding = None,
 ) -> None:
     """Teach a bundle to write like your captions. Its other styles do not change."""
-    from model.encoders.store import ClipStore
-    from model.runtime.hardware import Hardware
     from train.new_style import add_style
     from train.sources import Source
 
     _check_out(out, model)
-    source = Source(path=data, images=images)
-    add_style(name, source, model, out, steps, ClipStore(clip_dir=clip_dir), Hardware.choose(device))
+    source = Source(path=data, images=images, encoding=encoding)
+    add_style(name, source, model, out, steps, *_machine(clip_dir, device))
 
 
 @app.command()
 def add_words(
     words: Annotated[Path, typer.Argument(help="A text file with a word or a name on each line.")],
     out: Out,
-    model: Base = _STARTER,
+    model: Base = STARTER,
     precision: Annotated[Literal["fast", "exact"], typer.Option(help="Of the text encoder.")] = "fast",
     clip_dir: ClipDir = None,
 ) -> None:
@@ -111,15 +106,23 @@ def dictionary(
     size: Annotated[int, typer.Option(min=1)] = 11_500,
     min_count: Annotated[int, typer.Option(min=1)] = 5,
     remove_names: Annotated[bool, typer.Option(help="Leave out people's names.")] = True,
+    encoding: Encoding = None,
 ) -> None:
     """Print the commonest words of some text, as a list for a recipe or for add-words."""
     from train.keywords.dictionary import choose_words
     from train.recipe import Words
     from train.sources import Source
 
-    sources = tuple(Source(path=path) for path in corpora)
+    sources = tuple(Source(path=path, encoding=encoding) for path in corpora)
     config = Words(corpora=sources, size=size, min_count=min_count, remove_names=remove_names)
     typer.echo("\n".join(choose_words(config)))
+
+
+def _machine(clip_dir: Path | None, device: str) -> "tuple[ClipStore, Hardware]":
+    from model.encoders.store import ClipStore
+    from model.runtime.hardware import Hardware
+
+    return ClipStore(clip_dir=clip_dir), Hardware.choose(device)
 
 
 def _check_out(out: Path, base: Path) -> None:
@@ -134,6 +137,7 @@ def _check_out(out: Path, base: Path) -> None:
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         if importlib.util.find_spec("tensorboard") is None:
             raise UnicapError("unicap-train needs the extra [train]. In the checkout: pip install '.[train]'")

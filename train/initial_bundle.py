@@ -15,17 +15,17 @@ from model.text.sentences import training_text
 from model.text.tokenizer import END, Tokenizer
 from train.data.workspace import Workspace
 from train.keywords.dictionary import choose_words, describe_words
-from train.regions.chunks import plain
+from train.task import Task
 
 # Statistics come from samples of these sizes, however large the data.
 _CAPTIONS = 200_000
 _PAIRS = 512
 
 
-def new_bundle(space: Workspace) -> Bundle:
+def new_bundle(space: Workspace, task: Task) -> Bundle:
     recipe, wordnet = space.recipe, space.wordnet
     examples = list(space.corpus.spread(space.sources, _CAPTIONS))
-    texts = [training_text(plain(example.caption)) for example in examples]
+    texts = [training_text(task.words(example.caption)) for example in examples]
     tokenizer = Tokenizer().trimmed(texts, recipe.vocabulary_size) if recipe.vocabulary_size else Tokenizer()
     features = space.pictures.features([pair.image for pair in space.pairs(_PAIRS) if pair.image])
     centre = recipe.dictionary.centre * features.vector.mean(dim=0).cpu().numpy()

@@ -1,13 +1,15 @@
 """Progress with time left: a bar on a terminal, and a line now and then in a log."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+T = TypeVar("T")
 
 _LOG_EVERY_SECONDS = 30
 
@@ -17,7 +19,7 @@ class Advance(Protocol):
 
 
 def say(message: str) -> None:
-    Console(stderr=True, soft_wrap=True).print(message, markup=False, highlight=False)
+    Console(stderr=True, soft_wrap=True).print(message, markup=False, emoji=False, highlight=False)
 
 
 @contextmanager
@@ -38,3 +40,10 @@ def progress_bar(label: str, total: int | None, done: int = 0, show: bool = True
                 say(f"{label}: {task.completed:.0f}{f' of {total}' if total else ''}{left}  {note}")
 
         yield advance
+
+
+def tracked(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
+    with progress_bar(label, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

@@ -4,7 +4,7 @@ import pytest
 
 from model.errors import DataError
 from tests.evaluation.benchmark import COLOURS, coco, write_captions, write_json
-from train.evaluation.references import Item, read_references
+from train.evaluation.references import BenchmarkImage, read_references
 
 
 def test_nocaps_is_reported_by_domain(score, tmp_path):
@@ -37,7 +37,7 @@ def test_textcaps_has_one_item_for_an_images_rows(tmp_path):
     texts = ["A can of Coke.", "A red can."]
     rows = [{"image_id": "0a1b", "caption_str": text, "reference_strs": texts} for text in texts]
     path = write_json(tmp_path / "textcaps.json", {"dataset_name": "textcaps", "data": rows})
-    assert read_references(path) == [Item("0a1b", "0a1b.jpg", tuple(texts))]
+    assert read_references(path) == [BenchmarkImage("0a1b", "0a1b.jpg", tuple(texts))]
 
 
 def test_karpathy_gives_one_split(tmp_path):
@@ -52,7 +52,7 @@ def test_karpathy_gives_one_split(tmp_path):
         for at, split in enumerate(["test", "val"])
     ]
     path = write_json(tmp_path / "dataset_coco.json", {"images": images})
-    assert read_references(path) == [Item(0, "val2014/a.jpg", ("test",))]
+    assert read_references(path) == [BenchmarkImage(0, "val2014/a.jpg", ("test",))]
     assert read_references(path, "val")[0].id == 1
     with pytest.raises(DataError, match="one of: test, val"):
         read_references(path, "dev")
@@ -113,3 +113,12 @@ def test_bad_results_are_refused(run, references, tmp_path, entries, message):
 def test_bad_outputs_are_refused(run, references, perfect, tmp_path, name, message):
     with pytest.raises(DataError, match=message):
         run("--references", references, "--captions", perfect, "--html", tmp_path / name)
+
+
+def test_the_encoding_flag_applies_to_references_and_results(score, tmp_path):
+    (tmp_path / "r.json").write_text('{"1": ["Mały pies"]}', "cp1250")
+    (tmp_path / "c.json").write_text('[{"image_id": 1, "caption": "Ma\\u0142y pies"}]')
+    flags = ("--references", tmp_path / "r.json", "--captions", tmp_path / "c.json", "--metrics", "rouge")
+    assert score(*flags, "--encoding", "cp1250")["rouge_l"] == pytest.approx(100)
+    with pytest.warns(UnicodeWarning, match="--encoding"):
+        assert score(*flags)["rouge_l"] < 100

@@ -15,9 +15,9 @@ from model.keywords import Dictionary
 from model.network import Architecture, Captioner
 from model.text.tokenizer import Tokenizer
 from tests.evaluation.benchmark import COLOURS, write_captions
-from train.evaluation import clip_score
-from train.evaluation.entities import TAGGER
-from train.evaluation.references import read_json
+from train.evaluation.metrics import clip_score
+from train.evaluation.metrics.entities import TAGGER
+from train.sources.decoding import read_json
 
 
 class ColourEncoder:
@@ -49,7 +49,7 @@ def saved_bundle(tmp_path_factory):
 
 @pytest.fixture
 def bundle(saved_bundle, monkeypatch):
-    monkeypatch.setattr("model.pipeline.local_encoder", lambda *_: ColourEncoder())
+    monkeypatch.setattr("model.encoders.local.local_encoder", lambda *_: ColourEncoder())
     return saved_bundle
 
 
@@ -60,7 +60,7 @@ def test_a_bundles_saved_captions_score_as_it_did(score, references, bundle, tmp
     assert [entry["image_id"] for entry in read_json(saved)] == [0, 1, 2]
     assert scores["vocabulary"] > 0
     assert score(*common, "--captions", saved) == scores
-    monkeypatch.setattr("model.bundle.STARTER", bundle)
+    monkeypatch.setattr("train.evaluation.settings.STARTER", bundle)
     assert score(*common) == scores
 
 

@@ -1,13 +1,11 @@
 import base64
 import io
 import re
-import shutil
 from html import escape
 
 from PIL import Image
 
-from tests.evaluation.benchmark import COLOURS, write_captions
-from train.evaluation import report
+from tests.evaluation.benchmark import COLOURS, write_captions, write_json
 
 
 def render(run, references, captions):
@@ -39,9 +37,10 @@ def test_a_turned_photo_is_upright_and_a_damaged_one_is_named(run, references, p
     assert "No photo. The image is empty" in page
 
 
-def test_a_long_report_spans_the_ranking_and_needs_no_photos(run, references, tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "_MOST_IMAGES", 2)
-    shutil.rmtree(tmp_path / "val")
-    page = render(run, references, write_captions(tmp_path / "c.json", COLOURS["red"], "grass", "no"))
-    assert re.findall("<h3>(.*?)</h3>", page) == ["no", COLOURS["red"]]
-    assert "2 of 3 captions" in page
+def test_a_long_report_spans_the_ranking_and_needs_no_photos(run, tmp_path):
+    texts = [f"word{number} here" for number in range(600)]
+    references = write_json(tmp_path / "long.json", {number: [text] for number, text in enumerate(texts)})
+    shown = re.findall(
+        "<h3>(.*?)</h3>", render(run, references, write_captions(tmp_path / "c.json", *texts[:-1], "no"))
+    )
+    assert (len(shown), shown[0], shown[-1]) == (500, "no", texts[-2])

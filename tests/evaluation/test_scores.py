@@ -7,7 +7,7 @@ import pytest
 
 from model.errors import DataError, OptionError
 from tests.evaluation.benchmark import COLOURS, write_captions
-from train.evaluation import java
+from train.evaluation.metrics import java
 
 
 def test_gives_the_scores_in_the_log_of_a_blip2_run(score, shared_data):
@@ -47,11 +47,11 @@ def fake_java(tmp_path, monkeypatch):
         (tmp_path / "java").write_text(f"#!{sys.executable}\nimport json, sys\n{script}\n")
         (tmp_path / "java").chmod(0o755)
         (tmp_path / "lib").mkdir()
-        for name in java._SPICE_MODELS if spice_models else ():
+        for name in java.SPICE_MODELS if spice_models else ():
             (tmp_path / "lib" / name).touch()
 
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(java, "_spice_folder", lambda: tmp_path)
+    monkeypatch.setattr("pycocoevalcap.spice.__file__", str(tmp_path / "__init__.py"))
     return install
 
 

@@ -1,35 +1,13 @@
-import io
 import json
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain, repeat
 
 import pytest
-from PIL import Image, ImageColor
 
-from model.errors import DataError
-from tests.evaluation.benchmark import COLOURS
-from train.evaluation.remote import ServiceError
-
-
-class Handler(BaseHTTPRequestHandler):
-    """Gives the server's scripted replies first, and after them each picture's reference."""
-
-    def do_POST(self):
-        image = self.rfile.read(int(self.headers["Content-Length"]))
-        with self.server.lock:
-            self.server.seen.append((self.path, self.headers["Authorization"]))
-            status, reply = self.server.script.pop(0) if self.server.script else (200, None)
-        if reply is None:
-            captions = {ImageColor.getrgb(colour): text for colour, text in COLOURS.items()}
-            reply = {"caption": captions[Image.open(io.BytesIO(image)).getpixel((0, 0))]}
-        self.send_response(status)
-        self.send_header("Retry-After", "0")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    def log_message(self, *_):
-        """Silent, or it would write into the command's stderr."""
+from model.errors import DataError, OptionError, UnicapError
+from tests.library.front import scripted_front
+from tests.servers import toy_server
+from train.sources.decoding import read_json
 
 
 @pytest.fixture(autouse=True)
@@ -37,64 +15,69 @@ def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.lock, server.seen, server.script = threading.Lock(), [], []
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
+    with toy_server() as running:
+        yield running
 
 
 @pytest.fixture
-def flags(server, references):
-    return (
-        "--references",
-        references,
-        "--url",
-        f"http://127.0.0.1:{server.server_port}/",
-        "--metrics",
-        "cider",
-    )
+def front(server):
+    with scripted_front(server.url) as running:
+        yield running
 
 
-def test_sends_each_image_with_the_options_and_the_key(score, server, flags, monkeypatch):
-    monkeypatch.setenv("UNICAP_API_KEY", "sesame")
-    assert score(*flags, "--style", "web", "--beam-size", 5)["cider"] == pytest.approx(1000)
-    assert server.seen == [("/caption?style=web&beam_size=5", "Bearer sesame")] * 3
+@pytest.fixture
+def flags(front, references):
+    return "--references", references, "--url", f"{front.url}/", "--metrics", "diversity", "--beam-size", 1
 
 
-def test_waits_out_a_busy_service(score, server, flags):
-    server.script += [(429, {}), (503, {})]
-    assert score(*flags) == pytest.approx({"images": 3, "cider": 1000, "skipped": 0})
-    assert server.seen == [("/caption", None)] * 5
+def test_sends_each_image_with_the_options_and_the_key(run, references, tmp_path):
+    saved, options = tmp_path / "saved.json", {"style": "web-collected", "beam_size": 1}
+    with toy_server(api_key="sesame") as server:
+        flags = ("--references", references, "--url", server.url, "--metrics", "diversity")
+        with pytest.raises(UnicapError, match="--api-key"):
+            run(*flags)
+        run(*flags, "--api-key=sesame", "--style=web-collected", "--beam-size=1", "--save-captions", saved)
+        image, key = (tmp_path / "val" / "red.png").read_bytes(), {"Authorization": "Bearer sesame"}
+        reply = server.http.post("/caption", params=options, content=image, headers=key).json()
+    assert read_json(saved)[0] == {"image_id": 0, "caption": reply["caption"]}
 
 
-def test_a_refused_image_is_skipped_and_listed(run, server, flags):
-    server.script.append((415, {"detail": "That is a [bold]PDF."}))
+def test_waits_out_a_service_that_is_busy_or_restarting(score, front, flags):
+    undisturbed = score(*flags)
+    front.statuses = iter([429, 502, 503])
+    assert score(*flags) == undisturbed
+
+
+def test_a_service_that_goes_away_for_good_loses_no_caption(run, front, flags, tmp_path):
+    (tmp_path / "val" / "red.png").unlink()
+    document = read_json(tmp_path / "val.json")
+    document["images"] += [{"id": at, "file_name": "blue.png"} for at in range(3, 9)]
+    (tmp_path / "val.json").write_text(json.dumps(document))
+    front.statuses = chain([None] * 6, repeat(502))
+    with pytest.raises(UnicapError, match="--patience"):
+        run(*flags, "--patience", 0.2, "--save-captions", tmp_path / "saved.json")
+    assert [entry["image_id"] for entry in read_json(tmp_path / "saved.json")][:3] == [1, 2, 3]
+
+
+def test_a_refused_image_is_skipped_and_listed(run, flags, tmp_path):
+    (tmp_path / "val" / "red.png").write_text("%PDF-1.7")
     result = run(*flags, "--json")
-    assert json.loads(result.stdout) == pytest.approx({"images": 2, "cider": 1000, "skipped": 1})
-    assert ".png: That is a [bold]PDF." in result.stderr
+    assert json.loads(result.stdout)["skipped"] == 1
+    assert "red.png: " in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("status", "reply", "error", "message"),
-    [
-        (401, {}, ServiceError, "--api-key"),
-        (422, {"detail": "There is no style 'x'."}, ServiceError, "422: There is no style"),
-        (429, {}, ServiceError, "still busy"),
-        (200, ["something else"], ServiceError, "holds no caption"),
-        (400, {"detail": "Damaged."}, DataError, "No image could be captioned"),
-    ],
-)
-def test_other_refusals_stop_the_run(run, server, flags, status, reply, error, message):
-    server.script += [(status, reply)] * 30
-    with pytest.raises(error, match=message):
+def test_other_refusals_stop_the_run(run, front, flags):
+    with pytest.raises(OptionError, match="There is no style"):
+        run(*flags, "--style", "poem")
+    front.statuses = repeat(400)
+    with pytest.raises(DataError, match="No image could be captioned"):
         run(*flags)
 
 
 def test_a_service_that_is_down(run, references):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        with pytest.raises(ServiceError, match="that the service is running"):
+        with pytest.raises(UnicapError, match="that the service is running"):
             run("--references", references, "--url", f"127.0.0.1:{unheard.getsockname()[1]}")

@@ -16,6 +16,7 @@ from model.regions.describer import Describer
 from model.runtime.hardware import Hardware
 from tests.train.conftest import train
 from train.regions.chunks import Chunked, chunked, plain, well_boxed
+from train.regions.task import Regions
 from train.sources import Sample, Skipped, Source, read_source
 
 LEFT, RIGHT = (0.0, 0.0, 0.5, 1.0), (0.5, 0.0, 1.0, 1.0)
@@ -83,12 +84,10 @@ def test_an_unreadable_box_is_skipped_and_not_learnt_as_words(box):
     assert "fractions" in skipped.reason
 
 
-def test_an_encoder_that_crops_is_refused(tmp_path, monkeypatch):
+def test_an_encoder_that_crops_is_refused():
     spec = SimpleNamespace(label="cropper", preprocessing=Preprocessing(8, "crop", "bicubic"))
-    monkeypatch.setattr("train.run.describe_clip", lambda *_: spec)
-    (tmp_path / "recipe.toml").write_text(RECIPE)
     with pytest.raises(DataError, match="cropper sees only the middle"):
-        train(tmp_path / "recipe.toml")
+        Regions().prepare(SimpleNamespace(spec=spec))
 
 
 def test_entities_become_boxes_at_their_first_mention(tmp_path):

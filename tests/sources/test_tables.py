@@ -17,7 +17,6 @@ SAVED_AS = {
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 with no mark": CLEAN.encode("utf-16-le"),
     "utf-32": CLEAN.encode("utf-32"),
-    "cp1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -112,7 +111,8 @@ def test_where_and_split_choose_rows(photos):
         (b"", {}, "holds no captions"),
         (b"PK\x03\x04", {}, "Save it as CSV"),
         (gzip.compress(CLEAN.encode())[:-12], {}, "cut-off gzip"),
-        ("image,text\na.jpg,Собака бежит\n".encode("cp1251"), {}, "Save it as UTF-8"),
+        (CLEAN, {"encoding": "polish"}, "unknown encoding: polish. Correct `encoding`"),
+        (b"\xff\xd8\xff\xe0", {}, "not a text file"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )

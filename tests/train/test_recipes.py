@@ -97,6 +97,7 @@ def test_a_shipped_bundle_is_what_its_recipe_describes(bundle):
     assert [source.name for source in recipe.sources] == [source.name for source in manifest.sources]
 
 
+@pytest.mark.filterwarnings("ignore::UnicodeWarning")
 @pytest.mark.parametrize(
     ("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\n")]
 )

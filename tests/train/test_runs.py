@@ -93,7 +93,7 @@ def test_a_run_keeps_its_best_checkpoint_its_curves_and_a_list_of_what_it_skippe
 
 def test_a_later_worse_score_does_not_replace_the_best(data, tmp_path, monkeypatch):
     scores = iter([10.0, 30.0, 20.0])
-    monkeypatch.setattr("train.run.corpus_cider", lambda *_: next(scores))
+    monkeypatch.setattr("train.task.corpus_cider", lambda *_: next(scores))
     text = f'[validation]\npath = "{data}/shapes"\n[training]\nvalidate_every = 2'
     best = load_bundle(train(write_recipe(tmp_path / "a", data / "small.toml", text)))
     at_four = load_bundle(train(write_recipe(tmp_path / "b", data / "small.toml", "[training]\nsteps = 4")))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from model.text.sentences import DANGLING, FUNCTION_WORDS
-from train.evaluation.words import ngrams, tokenize
+from train.evaluation.metrics.words import ngrams, tokenize
 from train.sources import Sample, Skipped
 
 

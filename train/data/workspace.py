@@ -1,9 +1,10 @@
 """A run's data, made ready: indexed in its folder, with features in the cache."""
 
+import csv
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -18,17 +19,20 @@ from model.encoders.torch_encoder import TorchImageEncoder
 from model.encoders.towers import load_image_tower
 from model.errors import DataError
 from model.runtime.hardware import Hardware
+from model.text.escaping import as_cell, as_line
 from train.data.cache import FeatureCache, cache_name
-from train.data.corpus import Checked, Corpus, Example
+from train.data.corpus import Corpus, Example
 from train.data.embedding import Embedder
 from train.data.filters import screened
 from train.data.pictures import Pictures, View
+from train.data.sampler import Stream
 from train.keywords.wordnet import WordNet
 from train.loop.parallel import World
-from train.progress import progress_bar, say
-from train.recipe import Recipe, StyledSource
-from train.regions.chunks import well_boxed
-from train.sources import Skipped, read_source
+from train.progress import say, tracked
+from train.recipe import HUMAN, Recipe
+from train.sources import Sample, Skipped, read_source
+
+Screen = Callable[[Iterable[Sample | Skipped]], Iterable[Sample | Skipped]]
 
 VALIDATION = -1  # The validation set's number in the corpus; sources count from 0.
 
@@ -70,25 +74,38 @@ class Workspace:
     def text_sources(self) -> list[int]:
         return [source for source in self.sources if not self.corpus.record(source).images]
 
-    def index(self) -> None:
+    def index(self, screen: Screen = iter, keep_pictures: bool = False) -> None:
         """Read each source that is not yet in the corpus, and list what was skipped."""
         numbered = dict(enumerate(self.recipe.sources))
         if self.recipe.validation:
             numbered[VALIDATION] = self.recipe.validation
         listing = self.folder / "skipped.tsv"
-        with listing.open("w", encoding="utf-8", errors="backslashreplace") as lines:
+        with listing.open("w", encoding="utf-8", newline="") as lines:
+            table = csv.writer(lines, "excel-tab", lineterminator="\n")
             for number, source in numbered.items():
                 if not self.corpus.has(number):
-                    self._add(number, source)
+                    samples = screen(screened(read_source(source), source.clean, source.match))
+                    checked = self.pictures.check(itertools.islice(samples, source.limit))
+                    shown = tracked(checked, f"Reading {source.name}", source.limit)
+                    keep = keep_pictures or not self.recipe.encoder.cache_features
+                    self.corpus.add(number, source.name, source.style, shown, keep)
                 count = 0
                 for skipped in self.corpus.skipped(number):
                     count += 1
-                    print(*map(_cell, (source.name, skipped.key, skipped.reason)), sep="\t", file=lines)
+                    table.writerow(as_cell(as_line(text)) for text in (source.name, *astuple(skipped)))
                 record = self.corpus.record(number)
                 note = f"; {count} skipped, listed in {listing}" if count else ""
                 say(f"{source.name}: {record.images} images, {record.captions} captions{note}")
         if self.recipe.validation and not self.corpus.record(VALIDATION).images:
             raise DataError("The validation set has no images. Name one that has, or remove [validation].")
+
+    def streams(self, sources: Iterable[int]) -> list[Stream]:
+        streams = []
+        for source in sources:
+            record, weight = self.corpus.record(source), self.recipe.sources[source].weight
+            human = record.style == HUMAN and record.images > 0
+            streams.append(Stream(source, record.captions, weight or record.captions, human))
+        return streams
 
     def pairs(self, count: int) -> list[Example]:
         """A sample of the captions that have an image."""
@@ -133,24 +150,3 @@ class Workspace:
         if precision == "fast":  # A GPU has no use for it when serving, but a CPU will see these features.
             return encoder.through(MergingTower(tower.visual, spec.mean, spec.std))
         return encoder
-
-    def _add(self, number: int, source: StyledSource) -> None:
-        with progress_bar(f"Reading {source.name}", source.limit) as advance:
-
-            def counted(items: Iterable[Checked | Skipped]) -> Iterator[Checked | Skipped]:
-                for item in items:
-                    yield item
-                    advance(1)
-
-            samples = screened(read_source(source), source.clean, source.match)
-            if self.recipe.model.regions:
-                samples = well_boxed(samples)
-            checked = self.pictures.check(itertools.islice(samples, source.limit))
-            keep_pictures = not self.recipe.encoder.cache_features or self.recipe.model.regions > 0
-            self.corpus.add(number, source.name, source.style, counted(checked), keep_pictures)
-
-
-def _cell(text: str) -> str:
-    """One line, which a spreadsheet will not take for a formula."""
-    text = " ".join(text.split())
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", '"')) else text

@@ -1,63 +1,71 @@
 """Has a bundle or a service caption a benchmark's images."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from itertools import islice
 
-from rich.console import Console
-from rich.progress import track
+import numpy as np
 
-from model.errors import DataError
-from train.evaluation.photos import Photos
-from train.evaluation.references import Item
-from train.evaluation.results import Result
+from model.api.client import Client, Failure, Retry, caption_in_order
+from model.api.reply import CaptionReply
+from model.errors import DataError, ImageError
+from model.images import decode_image
+from train.evaluation.references import BenchmarkImage, Photos, Result
 from train.evaluation.settings import Settings
-from train.sources import Skipped
+from train.progress import say, tracked
 
 _SKIPS_TO_LIST = 10
+_BATCH = 16
 
 
-def bundle_folder(settings: Settings) -> Path:
-    from model.bundle import STARTER
+def caption_all(settings: Settings, items: Sequence[BenchmarkImage], photos: Photos) -> Iterator[Result]:
+    def read(item: BenchmarkImage) -> bytes | Failure:
+        try:
+            return photos.read(item)
+        except ImageError as error:
+            return Failure("unreadable", str(error))
 
-    return settings.model or STARTER
-
-
-def caption_all(settings: Settings, items: Sequence[Item], photos: Photos, console: Console) -> list[Result]:
-    outcomes = list(
-        track(
-            _outcomes(settings, items, photos),
-            "Captioning",
-            len(items),
-            console=console,
-            disable=not console.is_terminal,
-        )
-    )
-    results = [one for one in outcomes if isinstance(one, Result)]
-    skipped = [one for one in outcomes if isinstance(one, Skipped)]
-    if not results:
-        raise DataError(f"No image could be captioned. The first was {skipped[0].key}: {skipped[0].reason}")
+    if settings.url is None:
+        replies = _caption_locally(settings, map(read, items))
+    else:
+        client = Client(settings.url, settings.api_key, Retry(settings.patience, "--patience"))
+        replies = caption_in_order(client, settings.options, map(read, items))
+    skipped = []
+    for item, reply in zip(items, tracked(replies, "Captioning", len(items)), strict=True):
+        if isinstance(reply, Failure):
+            skipped.append(f"{item.file_name}: {reply.detail}")
+        else:
+            yield Result(item, reply.caption)
+    if len(skipped) == len(items):
+        raise DataError(f"No image could be captioned. The first was {skipped[0]}")
     if skipped:
-        console.print(f"Skipped {len(skipped):,} of {len(items):,} images; the scores are for the rest.")
-        for one in skipped[:_SKIPS_TO_LIST]:
-            console.print(f"  {one.key}: {one.reason}")
-    return results
+        say(f"Skipped {len(skipped):,} of {len(items):,} images; the scores are for the rest.")
+        say("\n".join(f"  {line}" for line in skipped[:_SKIPS_TO_LIST]))
 
 
-def _outcomes(settings: Settings, items: Sequence[Item], photos: Photos) -> Iterator[Result | Skipped]:
+def _caption_locally(
+    settings: Settings, images: Iterator[bytes | Failure]
+) -> Iterator[CaptionReply | Failure]:
     # Imported here, so that only a bundle pays the seconds that torch takes to load.
-    if settings.url is not None:
-        from train.evaluation.remote import caption_remotely
-
-        return caption_remotely(settings.url, settings.api_key, settings.options, items, photos)
-
     from model.bundle import load_bundle
     from model.encoders.local import local_encoder
     from model.encoders.store import ClipStore
     from model.pipeline import Pipeline
     from model.runtime.hardware import Hardware
-    from train.evaluation.local import caption_locally
 
-    bundle = load_bundle(bundle_folder(settings))
-    hardware = Hardware.choose(settings.device, settings.precision)
-    encoder = local_encoder(bundle.manifest.clip, ClipStore(clip_dir=settings.clip_dir), hardware)
-    return caption_locally(Pipeline(bundle, encoder, hardware), settings.options, items, photos)
+    bundle, hardware = load_bundle(settings.bundle), Hardware.choose(settings.device, settings.precision)
+    spec = bundle.manifest.clip
+    pipeline = Pipeline(
+        bundle, local_encoder(spec, ClipStore(clip_dir=settings.clip_dir), hardware), hardware
+    )
+    pipeline.generator.check(settings.options)
+
+    def decoded(image: bytes | Failure) -> np.ndarray | Failure:
+        try:
+            return image if isinstance(image, Failure) else decode_image(image, spec.preprocessing)
+        except ImageError as error:
+            return Failure("unreadable", str(error))
+
+    while batch := [decoded(image) for image in islice(images, _BATCH)]:
+        pixels = [one for one in batch if not isinstance(one, Failure)]
+        replies = pipeline.caption(np.stack(pixels), [settings.options] * len(pixels))[0] if pixels else []
+        yield from (one if isinstance(one, Failure) else replies.pop(0) for one in batch)

@@ -11,9 +11,8 @@ from model.errors import ImageError
 from model.images import ImageLimits, Preprocessing, decode_image
 from model.images.formats import identify
 from model.images.readers import open_image
-from train.evaluation.photos import Photos
-from train.evaluation.results import Result
-from train.evaluation.scores import Scores
+from train.evaluation.metrics import Scorecard
+from train.evaluation.references import Photos, Result
 
 _MOST_IMAGES = 500
 _SIDE = 256
@@ -41,7 +40,7 @@ small, li { opacity: .75; }
 """
 
 
-def render_report(title: str, scores: Scores, results: Sequence[Result], photos: Photos | None) -> str:
+def render_report(title: str, scores: Scorecard, results: Sequence[Result], photos: Photos | None) -> str:
     order = list(range(len(results)))
     if scores.cider_by_image:
         order.sort(key=scores.cider_by_image.__getitem__)

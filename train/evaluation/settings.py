@@ -1,46 +1,63 @@
-"""What one evaluation was asked to do."""
+"""What one evaluation was asked to do. Each field is a flag of `unicap-train evaluate`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from typer import Option
 
 from model.errors import OptionError
-from model.options import Options
-from train.evaluation.metrics import Selection
+from model.options import Options, parse_options
+from train.evaluation.metrics import MetricChoice, MetricName
+from train.evaluation.metrics.entities import TAGGER
+from train.flags import STARTER, ClipDir, Encoding
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, repr=False)
 class Settings:
-    """Each field is the flag of the same name; `options` holds --style and --beam-size."""
-
-    references: Path
-    split: str
-    images: Path | None
-    captions: Path | None
-    model: Path | None
-    url: str | None
-    api_key: str | None = field(repr=False)
-    options: Options
-    precision: Literal["fast", "exact"]
-    device: str
-    clip_dir: Path | None
-    metrics: Selection
-    training_captions: Path | None
-    training_split: list[str]
-    clip_model: str | None
-    entity_model: str
-    save_captions: Path | None
-    html: Path | None
+    references: Annotated[Path, Option(help="Annotations of COCO, Karpathy, nocaps, VizWiz or TextCaps.")]
+    captions: Annotated[Path | None, Option(help="Score this COCO results file.")] = None
+    model: Annotated[Path | None, Option(help="Score this bundle.", show_default="the starter")] = None
+    url: Annotated[str | None, Option(help="Score the service at http://host:port.")] = None
+    api_key: Annotated[str | None, Option(envvar="UNICAP_API_KEY", help="The service's key.")] = None
+    patience: Annotated[float, Option(min=0, help="Seconds to wait for a busy service.")] = 300
+    images: Annotated[Path | None, Option(help="Their folder.", show_default="near the references")] = None
+    split: Annotated[str, Option(help="Which split of a Karpathy file.")] = "test"
+    encoding: Encoding = None
+    style: Annotated[str | None, Option(help="To write in.", show_default="the bundle's first")] = None
+    beam_size: Annotated[int | None, Option(help="1 is greedy search.", show_default="3")] = None
+    precision: Annotated[Literal["fast", "exact"], Option(help="Of the CLIP encoder.")] = "fast"
+    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto"
+    clip_dir: ClipDir = None
+    metrics: Annotated[
+        str, Option(help=f"With commas: all, default (all but clip and entities), {', '.join(MetricName)}.")
+    ] = "default"
+    training_captions: Annotated[Path | None, Option(help="What novelty is judged against.")] = None
+    training_split: Annotated[list[str] | None, Option(help="A split of those; may be repeated.")] = None
+    clip_model: Annotated[str | None, Option(help="CLIP-S's backbone: open_clip's NAME@PRETRAINED.")] = None
+    entity_model: Annotated[str, Option(help="An uncased tagger's name or folder.")] = TAGGER
+    save_captions: Annotated[Path | None, Option(help="Write a COCO results file here.")] = None
+    html: Annotated[Path | None, Option(help="Write a page of photos beside captions here.")] = None
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object, not a table.")] = False
 
     def __post_init__(self) -> None:
         if sum(one is not None for one in (self.captions, self.model, self.url)) > 1:
             raise OptionError("Give only one of --captions, --model and --url.")
-        if self.captions and self.options.model_fields_set:
+        if self.options.model_fields_set and self.captions:
             raise OptionError(
                 "--style and --beam-size cannot change captions that are already written. "
                 "Remove them, or use --model or --url."
             )
 
+    @cached_property
+    def options(self) -> Options:
+        return parse_options({"style": self.style, "beam_size": self.beam_size})
+
+    @cached_property
+    def chosen(self) -> MetricChoice:
+        return MetricChoice.parse(self.metrics)
+
     @property
-    def uses_bundle(self) -> bool:
-        return self.captions is None and self.url is None
+    def bundle(self) -> Path:
+        return self.model or STARTER

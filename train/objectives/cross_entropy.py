@@ -1,27 +1,30 @@
 """The first objective: predict each caption's next token. Prompt tokens carry no loss."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 from random import Random
 
 from torch import Tensor
 
+from model.bundle import Bundle
 from model.features import ImageFeatures
 from model.network import Captioner
 from train.data.collator import Collator, Inputs
-from train.data.feed import Feed, Item
+from train.data.feed import Draw, Feed
 from train.keywords.marks import Marked, Marker
 from train.recipe import CrossEntropyStage
 
 
-@dataclass(frozen=True)
 class CrossEntropy:
-    stage: CrossEntropyStage
-    feed: Feed
-    collator: Collator
-    marker: Marker | None
-    always_marked: frozenset[str] = frozenset()  # Styles.
-    figure: str = "loss"
+    figure = "loss"
+
+    def __init__(
+        self, stage: CrossEntropyStage, feed: Feed, bundle: Bundle, always_marked: Collection[str] = ()
+    ) -> None:
+        """`always_marked` are the styles whose every caption gets a mark."""
+        self.stage, self.feed, self.always_marked = stage, feed, always_marked
+        self.collator = Collator(bundle, feed.space.world.device)
+        wordnet = feed.space.wordnet if bundle.network.config.marks else None
+        self.marker = Marker(bundle.dictionary, wordnet) if wordnet else None
 
     def losses(
         self, network: Captioner, picks: Sequence[tuple[int, int]], seed: int
@@ -36,7 +39,7 @@ class CrossEntropy:
             loss, plain = token_loss(log_probs, captions, self.stage.label_smoothing)
             yield loss * weight / total, plain * weight / total
 
-    def _inputs(self, chunk: list[Item], features: ImageFeatures) -> tuple[Inputs, list[str]]:
+    def _inputs(self, chunk: list[Draw], features: ImageFeatures) -> tuple[Inputs, list[str]]:
         vectors = features.vector.cpu().numpy()
         keywords = self.collator.keywords(vectors)
         marks = [self._mark(item, found) for item, found in zip(chunk, keywords, strict=True)]
@@ -48,7 +51,7 @@ class CrossEntropy:
         )
         return inputs, [(mark or item.example).caption for mark, item in zip(marks, chunk, strict=True)]
 
-    def _mark(self, item: Item, keywords: list[int]) -> Marked | None:
+    def _mark(self, item: Draw, keywords: list[int]) -> Marked | None:
         chosen = item.seed % 1000 < 1000 * self.stage.mark_share or item.example.style in self.always_marked
         if self.marker is None or not chosen:
             return None

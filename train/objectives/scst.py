@@ -1,26 +1,25 @@
 """Self-critical sequence training: raise the beam's captions that beat the beam's mean CIDEr-D."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
 from torch import Tensor
 
 from model.bundle import Bundle
+from model.errors import DataError
 from model.features import ImageFeatures
 from model.generator import Generator
 from model.network import Captioner
 from model.options import Options
 from model.text.tokenizer import END
-from train.data.collator import Collator
-from train.data.feed import Feed, Item
-from train.data.sampler import Sampler, Stream
-from train.evaluation.cider import CiderD
-from train.evaluation.words import tokenize
+from train.data.feed import Draw, Feed, split_evenly
+from train.data.sampler import Sampler
+from train.evaluation.metrics.cider import CiderD
+from train.evaluation.metrics.words import tokenize
 from train.loop.parallel import whole
 from train.objectives.cross_entropy import CrossEntropy
-from train.recipe import ScstStage
+from train.recipe import CrossEntropyStage, ScstStage
 
 _DOCUMENTS = 30_000  # The reward's word frequencies come from the references of this many examples.
 _CHUNK = 512
@@ -35,19 +34,22 @@ def reward_words(caption: str) -> list[str]:
 class Scst:
     figure = "reward"
 
-    def __init__(
-        self, stage: ScstStage, feed: Feed, collator: Collator, bundle: Bundle, sources: Sequence[int]
-    ) -> None:
+    def __init__(self, stage: ScstStage, feed: Feed, bundle: Bundle, sources: Sequence[int]) -> None:
         """The search runs on `bundle.network`, a whole copy of the network, which may be sharded."""
-        self._stage, self._feed, self._collator, self._bundle = stage, feed, collator, bundle
-        self._generator, space = Generator(bundle), feed.space
-        styles = (
-            {space.recipe.sources[source].style for source in sources} if stage.borrowed_references else ()
-        )
-        self._lenders = {style: feed.text_only.captions(style) for style in styles if feed.text_only}
+        if stage.borrowed_references and not feed.text_only:
+            raise DataError("scst.borrowed_references needs a text-only source to borrow from.")
+        self._stage, self._feed, self._bundle, space = stage, feed, bundle, feed.space
+        bundle.network.to(space.world.device)
+        styles = {space.recipe.sources[source].style for source in sources}
+        settings = CrossEntropyStage(steps=1, micro_batch_size=stage.micro_batch_size * stage.beam_size)
+        self._rehearsal = CrossEntropy(settings, feed, bundle, always_marked=styles)
+        self._generator, self._collator = Generator(bundle), self._rehearsal.collator
+        lender = feed.text_only if stage.borrowed_references else None
+        self._lenders = {style: lender.captions(style) for style in styles} if lender else {}
         items = feed.items(list(space.corpus.spread_rows(sources, _DOCUMENTS)), 0, borrow=False)
         items = list({item.example.image or item.example.caption: item for item in items}.values())
-        self._cider = CiderD(references for chunk in _chunks(items) for references in self._sample(chunk))
+        chunks = split_evenly(items, _CHUNK)
+        self._cider = CiderD(references for chunk in chunks for references in self._sample(chunk))
 
     def losses(
         self, network: Captioner, picks: Sequence[tuple[int, int]], seed: int
@@ -58,8 +60,13 @@ class Scst:
         for chunk, features, weight in self._feed.micro_batches(items, self._stage.micro_batch_size):
             loss, reward = self._loss(network, chunk, features)
             yield loss * weight / len(picks), reward * weight / len(picks)
+        if self._stage.rehearsal:  # Cross-entropy keeps what the reward ignores: other styles, and marks.
+            space = self._feed.space
+            others = Sampler(space.streams(space.sources), len(picks), 0, seed).draw(0)
+            for loss, _ in self._rehearsal.losses(network.train(), others, seed):
+                yield self._stage.rehearsal * loss, 0.0
 
-    def _loss(self, network: Captioner, items: list[Item], features: ImageFeatures) -> tuple[Tensor, float]:
+    def _loss(self, network: Captioner, items: list[Draw], features: ImageFeatures) -> tuple[Tensor, float]:
         inputs = self._collator.inputs(features, [item.example.style for item in items])
         options = [Options(beam_size=self._stage.beam_size)] * len(items)
         beams = self._generator.search(inputs.grid, inputs.vector, inputs.prompt, options)
@@ -82,7 +89,7 @@ class Scst:
         chosen = log_probs.gather(1, padded[padded >= 0][:, None])[:, 0]
         return -(chosen * torch.tensor(gains, device=chosen.device)).sum(), total_reward
 
-    def _sample(self, items: list[Item]) -> list[list[list[str]]]:
+    def _sample(self, items: list[Draw]) -> list[list[list[str]]]:
         """The references of items that are all pairs or all text."""
         feed, examples = self._feed, [item.example for item in items]
         if not self._lenders:
@@ -93,7 +100,7 @@ class Scst:
             )
         return self._references(items, feed.space.vectors(examples))
 
-    def _references(self, items: list[Item], vectors: Tensor) -> list[list[list[str]]]:
+    def _references(self, items: list[Draw], vectors: Tensor) -> list[list[list[str]]]:
         corpus, count = self._feed.space.corpus, self._stage.borrowed_references
         borrowed = {style: lender.find(vectors, count + 1) for style, lender in self._lenders.items()}
         references = []
@@ -104,28 +111,3 @@ class Scst:
             others = map(reward_words, borrowed[style][row] if borrowed else ())
             references.append(own + [words for words in others if words not in own][:count])
         return references
-
-
-@dataclass(frozen=True)
-class Rehearsed:
-    """SCST with a little cross-entropy, which keeps what the reward ignores: other styles, and marks."""
-
-    scst: Scst
-    rehearsal: CrossEntropy
-    streams: Sequence[Stream]
-    weight: float
-    figure: str = Scst.figure
-
-    def losses(
-        self, network: Captioner, picks: Sequence[tuple[int, int]], seed: int
-    ) -> Iterator[tuple[Tensor, float]]:
-        yield from self.scst.losses(network, picks, seed)
-        others = Sampler(self.streams, len(picks), 0, seed).draw(0)
-        for loss, _ in self.rehearsal.losses(network.train(), others, seed):
-            yield self.weight * loss, 0.0
-
-
-def _chunks(items: list[Item]) -> Iterator[list[Item]]:
-    for text_only in (False, True):
-        kind = [item for item in items if (item.example.image is None) == text_only]
-        yield from (kind[start : start + _CHUNK] for start in range(0, len(kind), _CHUNK))

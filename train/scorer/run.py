@@ -24,7 +24,7 @@ from train.scorer.tuning import Vectors, tune
 
 
 def tune_scorer(recipe: Recipe, out: Path, folder: Path, store: ClipStore, hardware: Hardware) -> None:
-    if not (recipe.scorer and recipe.start_from):
+    if not ((stage := recipe.scorer) and recipe.start_from):
         raise DataError(
             "A scorer's recipe needs [scorer], and `start_from`: the bundle that writes captions."
         )
@@ -35,7 +35,6 @@ def tune_scorer(recipe: Recipe, out: Path, folder: Path, store: ClipStore, hardw
     claim_run(folder, recipe)
     with closing(Workspace(recipe, folder, spec, store, hardware, World(hardware.device))) as space:
         space.index()
-        stage = recipe.scorer or ScorerStage()
         vectors = gather(space, bundle, stage)
         sources = [space.corpus.record(source).model_dump() for source in space.sources]
     about = {"encoder": spec.label, "sources": sources, "settings": stage.model_dump()}

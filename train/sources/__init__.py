@@ -1,7 +1,6 @@
 """Readers of training data: a `Source` goes in, a stream of `Sample` and `Skipped` comes out."""
 
-from train.sources.formats import read_source
-from train.sources.samples import Sample, Skipped
-from train.sources.source import Source
+from train.sources.reader import read_source
+from train.sources.source import Sample, Skipped, Source
 
 __all__ = ["Sample", "Skipped", "Source", "read_source"]

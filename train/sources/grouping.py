@@ -8,10 +8,9 @@ from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 
-from train.sources.listing import open_listing
+from train.sources.folder_index import open_index, scratch_database
 from train.sources.locating import find_root, locate
-from train.sources.samples import Sample, Skipped
-from train.sources.scratch import scratch_database
+from train.sources.source import Sample, Skipped
 
 _NAMES_TO_PROBE = 200
 _SCHEMA = """
@@ -46,14 +45,14 @@ def group_by_image(
     if not first:
         return
 
-    with open_listing() as listing, scratch_database(_SCHEMA) as database:
-        root = root or find_root(file, [pair.name for pair in first], listing)
+    with open_index() as index, scratch_database(_SCHEMA) as database:
+        root = root or find_root(file, [pair.name for pair in first], index)
         for position, pair in enumerate(chain(first, pairs)):
             if isinstance(pair, Skipped):
                 yield pair
                 continue
             # Grouping by the file that was found joins the different spellings of one name.
-            path = locate(root, pair.name, listing)
+            path = locate(root, pair.name, index)
             name = _pack(str(path or pair.name))
             database.execute(
                 "INSERT OR IGNORE INTO images VALUES (NULL, ?, ?, ?)",

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from model.errors import DataError
 from model.images import IMAGE_SUFFIXES
-from train.sources.listing import Listing
+from train.sources.folder_index import FolderIndex
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
@@ -20,26 +20,26 @@ def is_image_name(value: object) -> bool:
     return isinstance(value, str) and value.strip().lower().endswith(tuple(IMAGE_SUFFIXES))
 
 
-def locate(root: Path, name: str, listing: Listing) -> Path | None:
+def locate(root: Path, name: str, index: FolderIndex) -> Path | None:
     # os.path.isfile answers False where Path.is_file raises, as for a name that is too long.
     if os.path.isfile(exact := root / name):  # noqa: PTH113
         return exact
     for parts in _readings(root, name.replace("\\", "/")):
-        if found := _walk(root, parts, listing):
+        if found := _walk(root, parts, index):
             return found
     return None
 
 
-def find_root(file: Path, names: Sequence[str], listing: Listing) -> Path:
+def find_root(file: Path, names: Sequence[str], index: FolderIndex) -> Path:
     """The folder near the caption file that holds most of `names`."""
     stem = file.name.split(".")[0]
     tail = stem.rpartition("_")[2]  # COCO has annotations/captions_train2014.json and train2014/
     here = file.parent
     above = here.absolute().parent
-    nearby = [here / stem, here, listing.find(here, "images"), here / tail]
+    nearby = [here / stem, here, index.find(here, "images"), here / tail]
     nearby += [above / tail, above / "images" / tail]
     folders = [folder for folder in dict.fromkeys(nearby) if folder and folder.is_dir()]
-    hits = [sum(locate(folder, name, listing) is not None for name in names) for folder in folders]
+    hits = [sum(locate(folder, name, index) is not None for name in names) for folder in folders]
     if not any(hits):
         raise DataError(
             f"The images that {file} names, such as {names[0]}, are not in {' or '.join(map(str, folders))}. "
@@ -60,16 +60,16 @@ def _readings(root: Path, name: str) -> Iterator[Sequence[str]]:
         yield parts[parts.index(root.name) + 1 :]
 
 
-def _walk(root: Path, parts: Sequence[str], listing: Listing) -> Path | None:
+def _walk(root: Path, parts: Sequence[str], index: FolderIndex) -> Path | None:
     if not parts:
         return None
     folder = root
     for part in parts[:-1]:
-        inner = folder / part if part == ".." else listing.find(folder, part)
+        inner = folder / part if part == ".." else index.find(folder, part)
         if inner is None or not inner.is_dir():
             return None
         folder = inner
     name = parts[-1]
     names = [name] if is_image_name(name) else [name, *(name + suffix for suffix in IMAGE_SUFFIXES)]
-    files = [found for each in names if (found := listing.find(folder, each)) and found.is_file()]
+    files = [found for each in names if (found := index.find(folder, each)) and found.is_file()]
     return files[0] if len(files) == 1 else None

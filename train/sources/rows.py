@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 from model.errors import DataError
 from train.sources.captions import clean_captions, why_no_caption
 from train.sources.columns import caption_columns, fold, image_column
 from train.sources.grouping import Pair, group_by_image
 from train.sources.locating import is_url
-from train.sources.samples import Sample, Skipped
-from train.sources.selection import Selection
-from train.sources.source import Source
+from train.sources.selection import RowFilter
+from train.sources.source import Sample, Skipped, Source
 
 _ROWS_TO_INSPECT = 200
 
@@ -19,7 +19,7 @@ _ROWS_TO_INSPECT = 200
 @dataclass(frozen=True, slots=True)
 class Row:
     place: str
-    cells: Mapping[str, object]
+    cells: Mapping[str, Any]
 
 
 def read_rows(source: Source, rows: Iterable[Row | Skipped]) -> Iterator[Sample | Skipped]:
@@ -45,7 +45,7 @@ def read_rows(source: Source, rows: Iterable[Row | Skipped]) -> Iterator[Sample 
     captions = caption_columns(source, file, names)
     others = {name: spelt for name, spelt in names.items() if source.image_column or name not in captions}
     image = image_column(source, file, others, [folded(row) for row in sound])
-    selection = Selection(source)
+    selection = RowFilter(source)
     selection.check_columns(file, names)
 
     def pairs() -> Iterator[Pair | Skipped]:

@@ -11,7 +11,7 @@ from train.sources.source import Source
 _VALUES_TO_SHOW = 12
 
 
-class Selection:
+class RowFilter:
     """Remembers a few of the values that it turns down, to explain a selection that matches nothing."""
 
     def __init__(self, source: Source) -> None:

@@ -1,9 +1,12 @@
-"""Where a set of captions is, and which part of it to read."""
+"""Where a set of captions is and how to read it, and what the readers yield."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from model.errors import DataError
 
 Format = Literal[
     "auto", "coco", "karpathy", "flickr", "table", "jsonl", "folder", "webdataset", "text", "entities"
@@ -18,6 +21,7 @@ class Source(BaseModel):
     images: Path | None = None
     """The folder that image names are relative to; by default it is looked for near the file."""
     format: Format = "auto"
+    encoding: str | None = None
     split: str | list[str] | None = None
     image_column: str | None = None
     """Found from the usual names by default. The empty string reads the captions without their images."""
@@ -28,3 +32,32 @@ class Source(BaseModel):
     @property
     def splits(self) -> list[str]:
         return [self.split] if isinstance(self.split, str) else list(self.split or ())
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One image with all its captions. `image` is bytes for a shard's member and None for text alone."""
+
+    key: str
+    captions: tuple[str, ...]
+    image: Path | bytes | None = field(repr=False)
+
+    def read_image(self) -> bytes:
+        if self.image is None:
+            raise DataError(f"{self.key} is a caption without an image. Use a source that has images.")
+        if isinstance(self.image, bytes):
+            return self.image
+        try:
+            return self.image.read_bytes()
+        except OSError as error:
+            raise DataError(
+                f"Cannot read {self.image}: {error.strerror}. Restore the file or remove its captions."
+            ) from error
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """Something that was left out. `key` gives the file, and the line or entry in it."""
+
+    key: str
+    reason: str

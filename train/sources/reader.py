@@ -1,0 +1,164 @@
+"""Recognises a source's format and hands it to that format's reader."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from model.errors import DataError
+from train.sources.decoding import decode, first_lines
+from train.sources.folder_index import open_index
+from train.sources.formats.documents import read_document
+from train.sources.formats.lines import entity_rows, flickr_rows, json_rows, read_plain_text
+from train.sources.formats.shards import SHARD_SUFFIXES, is_pattern, read_shards, shards_in
+from train.sources.formats.sidecars import is_hidden, read_sidecars
+from train.sources.formats.tables import looks_like_table, read_table
+from train.sources.locating import is_image_name
+from train.sources.rows import read_rows
+from train.sources.source import Sample, Skipped, Source
+
+_METADATA_NAMES = tuple(
+    f"metadata.{kind}{packed}" for kind in ("jsonl", "csv", "tsv") for packed in ("", ".gz")
+)
+_FLICKR_MARK = re.compile(r"\.[A-Za-z]{3,4}#\d")
+_HELD_OUT = frozenset({"test", "val", "valid", "validation", "dev"})
+
+
+def read_source(source: Source) -> Iterator[Sample | Skipped]:
+    """Stream a source's samples, in the same order every time. Images are located but not opened.
+
+    A bad sample is yielded as `Skipped`; a source that cannot be understood raises `DataError`.
+    """
+    images = source.images and source.images.expanduser()
+    source = source.model_copy(update={"path": source.path.expanduser(), "images": images})
+    if images and not images.is_dir():
+        raise DataError(f"{images} is not a folder. Set `images` to the folder that holds the images.")
+    decode(b"", str(source.path), source.encoding)  # A misspelt encoding is not the fault of one sample.
+    empty = True
+    try:
+        for item in _read(source):
+            empty = False
+            yield item
+    except OSError as error:
+        raise DataError(
+            f"Cannot read {error.filename or source.path}: {error.strerror}. Check the path and permissions."
+        ) from error
+    if empty:
+        raise DataError(f"{source.path} holds no captions. Check `path`.")
+
+
+def _read(source: Source) -> Iterator[Sample | Skipped]:
+    path = source.path
+    named_as_shards = path.name.lower().endswith(SHARD_SUFFIXES) or (
+        is_pattern(str(path)) and not path.exists()
+    )
+    if source.format == "webdataset" or (source.format == "auto" and named_as_shards):
+        return read_shards(source)
+    if not path.exists():
+        raise DataError(f"{path} does not exist. Check `path`.")
+    if path.is_dir() and source.format not in ("auto", "folder"):
+        raise DataError(f'{path} is a folder, but format = "{source.format}" reads a file. Name the file.')
+    if path.is_dir():
+        return _read_folder(source)
+    if source.format == "folder":
+        raise DataError(f'{path} is a file, but format = "folder". Name its folder, or remove `format`.')
+    return _read_file(source)
+
+
+def _read_file(source: Source) -> Iterator[Sample | Skipped]:
+    match _recognise(source) if source.format == "auto" else source.format:
+        case "document" | "coco" | "karpathy":
+            return read_document(source)
+        case "jsonl":
+            return read_rows(source, json_rows(source))
+        case "entities":
+            return read_rows(source, entity_rows(source))
+        case "flickr":
+            return read_rows(source, flickr_rows(source))
+        case "table":
+            return read_table(source)
+        case _:
+            _refuse_column_settings(source, "plain captions, one a line")
+            return read_plain_text(source)
+
+
+def _recognise(source: Source) -> str:
+    """Goes by the content first: a captions.txt may be any of four formats."""
+    suffix = Path(source.path.name.lower().removesuffix(".gz")).suffix
+    head = first_lines(source.path, source.encoding)
+    lines = [line.strip() for _, line in head]
+    if not lines:
+        return "jsonl"  # any reader finds nothing in it, and this one has no settings to object to
+    if suffix in (".jsonl", ".ndjson"):
+        return "document" if lines[0].startswith("[") else "jsonl"
+    if len(lines) > 1 and _is_json_object(lines[0]):
+        return "jsonl"
+    if suffix == ".json" or lines[0].startswith(('{"', '[{"')) or lines[0] in ("{", "["):
+        return "document"
+    if 2 * sum(bool(_FLICKR_MARK.search(line)) for line in lines) >= len(lines):
+        return "flickr"
+    if suffix in (".csv", ".tsv") or looks_like_table(source, head):
+        return "table"
+    if 2 * sum(is_image_name(line.split()[0].rstrip(":")) for line in lines) >= len(lines):
+        return "flickr"  # "a.jpg A dog." must not pass for a caption without an image
+    return "text"
+
+
+def _is_json_object(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except json.JSONDecodeError:
+        return False
+
+
+def _read_folder(source: Source) -> Iterator[Sample | Skipped]:
+    folder = source.path
+    with open_index() as index:
+        metadata = [file for name in _METADATA_NAMES if (file := index.find(folder, name))]
+        inner = [] if metadata else [e for e in index.entries(folder) if not is_hidden(e.name) and e.is_dir()]
+    names = {each.name.lower() for each in inner}
+
+    if len(metadata) > 1:
+        raise DataError(f"{folder} has both {metadata[0].name} and {metadata[1].name}. Set `path` to one.")
+    if metadata:
+        settings = {"path": metadata[0], "format": "auto", "images": source.images or folder}
+        yield from _read_file(source.model_copy(update=settings))
+    elif source.format == "auto" and any(shards_in(folder)):
+        yield from read_shards(source)
+    elif source.splits and inner:
+        for split in source.splits:
+            if not (folder / split).is_dir():
+                raise DataError(f"{folder} has no folder {split}. Choose from: {', '.join(sorted(names))}.")
+            yield from _read_folder(source.model_copy(update={"path": folder / split, "split": None}))
+    elif "train" in names and names & _HELD_OUT:
+        raise DataError(
+            f'{folder} has the splits {", ".join(sorted(names))}. Choose, as in split = "train", '
+            "or set `path` to a caption file."
+        )
+    elif any((each / name).is_file() for each in inner for name in _METADATA_NAMES):
+        for each in inner:
+            if any((each / name).is_file() for name in _METADATA_NAMES):
+                yield from _read_folder(source.model_copy(update={"path": each}))
+            else:
+                yield from read_sidecars(each, source.encoding)
+    else:
+        yield from _read_sidecar_folder(source)
+
+
+def _read_sidecar_folder(source: Source) -> Iterator[Sample | Skipped]:
+    if not any(isinstance(item, Sample) for item in read_sidecars(source.path, source.encoding)):
+        raise DataError(
+            f"{source.path} has no captioned images. Put a.txt beside a.jpg, add a metadata.csv with the "
+            "columns file_name and text, or set `path` to the caption file."
+        )
+    _refuse_column_settings(source, "images with .txt files")
+    return read_sidecars(source.path, source.encoding)
+
+
+def _refuse_column_settings(source: Source, reading: str) -> None:
+    for setting in ("images", "split", "where", "image_column", "caption_column"):
+        if getattr(source, setting):
+            raise DataError(
+                f"{source.path} reads as {reading}, where `{setting}` has no meaning. "
+                f"Remove `{setting}`, or set `format`."
+            )

@@ -1,0 +1,44 @@
+"""What a run needs to know about the kind of network that it trains, and the answer for captioning."""
+
+from typing import Protocol
+
+from model.bundle import Bundle
+from train.data.collator import caption_images
+from train.data.feed import Feed
+from train.data.workspace import VALIDATION, Workspace
+from train.evaluation.metrics.cider import corpus_cider
+from train.loop.trainer import Objective
+from train.objectives.cross_entropy import CrossEntropy
+from train.recipe import CrossEntropyStage
+
+
+class Task(Protocol):
+    serve_flag: str
+
+    def prepare(self, space: Workspace) -> None:
+        """Refuse a recipe that the task cannot follow; then index and encode its data."""
+
+    def words(self, caption: str) -> str:
+        """The part of a training caption that the network learns to write."""
+
+    def objective(self, stage: CrossEntropyStage, feed: Feed, bundle: Bundle) -> Objective: ...
+
+    def validate(self, space: Workspace, style: str, bundle: Bundle) -> float:
+        """CIDEr on the validation set."""
+
+
+class Captioning:
+    serve_flag = "--model"
+
+    def prepare(self, space: Workspace) -> None:
+        space.index()
+
+    def words(self, caption: str) -> str:
+        return caption
+
+    def objective(self, stage: CrossEntropyStage, feed: Feed, bundle: Bundle) -> Objective:
+        return CrossEntropy(stage, feed, bundle)
+
+    def validate(self, space: Workspace, style: str, bundle: Bundle) -> float:
+        digests, references = zip(*space.corpus.images(VALIDATION), strict=True)
+        return corpus_cider(list(caption_images(bundle, space, digests, style)), references)
