@@ -1,5 +1,7 @@
 """Failures that a user can cause and cure. Each message names the cause and the cure."""
 
+from dataclasses import dataclass
+
 
 class UnicapError(Exception):
     """A failure to report in words, without a traceback."""
@@ -25,8 +27,18 @@ class ImageTooLargeError(ImageError):
     pass
 
 
+@dataclass(frozen=True)
+class FieldProblem:
+    name: str  # The option's.
+    detail: str  # It leaves the name out, so that a form can put it beside a label of its own.
+
+
 class OptionError(UnicapError):
     """A style or a decoding setting that this bundle cannot honour."""
+
+    def __init__(self, message: str, *fields: FieldProblem) -> None:
+        super().__init__(message)
+        self.fields = fields
 
 
 class BundleError(UnicapError):

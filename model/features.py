@@ -3,13 +3,12 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 import torch.nn.functional as F
-from numpy.typing import NDArray
 from torch import Tensor
 
-Pixels = NDArray[np.uint8]
-Floats = NDArray[np.float32]
+from model.arrays import Floats, Pixels
+
+__all__ = ["Floats", "ImageFeatures", "Pixels", "pool_grid"]
 
 
 @dataclass(frozen=True)

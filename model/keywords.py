@@ -1,17 +1,13 @@
 """The keyword dictionary and its nearest-neighbour search."""
 
-import threading
 from dataclasses import dataclass
 
-import faiss
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from model.api.reply import Keyword
-from model.features import Floats
-
-Ids = NDArray[np.int64]
+from model.arrays import Floats, Ids
+from model.nearest import VectorIndex
 
 _RIVALS = 64  # A name's rival is looked for among this many of the best words.
 
@@ -45,18 +41,7 @@ class KeywordIndex:
         self._words, self._centre, self._traits = dictionary.words, dictionary.centre, dictionary.traits
         self._margin = margin
         priors = self._traits.priors if self._traits else np.zeros(len(self._words), np.float32)
-        rows = np.column_stack([dictionary.vectors, priors])  # Every query ends with a 1.
-        self._index: faiss.Index = faiss.IndexFlatIP(rows.shape[1])
-        self._matrix = None
-        if gpu is None:
-            self._index.add(rows)
-        elif faiss.get_num_gpus() > gpu:
-            self._resources = faiss.StandardGpuResources()
-            self._index = faiss.index_cpu_to_gpu(self._resources, gpu, self._index)
-            self._index.add(rows)
-        else:  # faiss-cpu could not keep up with a GPU.
-            self._matrix = torch.from_numpy(rows).cuda(gpu)
-        self._lock = threading.Lock()  # A GPU index takes one caller at a time.
+        self._index = VectorIndex(np.column_stack([dictionary.vectors, priors]), gpu)  # Queries end with a 1.
 
     def search(self, vectors: Floats, count: int) -> list[list[Keyword]]:
         """The best `count` words for each image vector, best first."""
@@ -73,17 +58,8 @@ class KeywordIndex:
 
     def nearest(self, vectors: Floats, count: int) -> tuple[Floats, Ids]:
         """Scores and places in the dictionary, each [images, count]."""
-        count = min(count, len(self._words))
-        if count == 0:
-            return np.zeros((len(vectors), 0), np.float32), np.zeros((len(vectors), 0), np.int64)
         queries = np.column_stack([vectors - self._centre, np.ones(len(vectors), np.float32)])
-        if self._matrix is not None:
-            with torch.autocast("cuda", enabled=False):
-                best = (torch.from_numpy(queries).to(self._matrix.device) @ self._matrix.T).topk(count)
-            return best.values.cpu().numpy(), best.indices.cpu().numpy()
-        with self._lock:
-            scores, ids = self._index.search(queries, count)
-        return scores, ids
+        return self._index.search(queries, count)
 
     def leads(self, scores: Floats, ids: Ids) -> Floats:
         """How far each image's best word is ahead of its rival, or -inf if it is not a thing."""

@@ -1,11 +1,11 @@
 """What a caller may choose about a caption. Every front validates through this one model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from model.errors import OptionError
+from model.option_errors import option_error
 from model.regions import Box
 
 MAX_BEAM_SIZE = 8
@@ -37,6 +37,10 @@ class Options(BaseModel):
         (), max_length=MAX_REGIONS, description="Boxes to describe: x0,y0,x1,y1 as fractions of the picture."
     )
     ordered: bool = Field(True, description="Mention the regions as given; if false, in a learned order.")
+    read_text: Literal["auto", "always", "never"] = Field(
+        "auto", description="Read the picture's text: always, never, or (auto) where it seems to matter."
+    )
+    detailed: bool = Field(False, description="Several sentences in place of one.")
 
     @field_validator("region", mode="before")
     @classmethod
@@ -89,8 +93,4 @@ def parse_fields(model: type[M], fields: Mapping[str, object]) -> M:
     try:
         return model.model_validate({name: value for name, value in fields.items() if value is not None})
     except ValidationError as error:
-        problems = (
-            f"{'.'.join(map(str, one['loc']))}: {one['msg'].removeprefix('Value error, ')}."
-            for one in error.errors()
-        )
-        raise OptionError(" ".join(problems)) from error
+        raise option_error(error) from error

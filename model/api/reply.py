@@ -1,13 +1,17 @@
 """The reply to a request for a caption: what the model makes, every front sends and the client reads."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field, PlainSerializer
+from pydantic.json_schema import SkipJsonSchema
 
+from model.arrays import Floats
 from model.regions import Box
 
 Rounded = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
+Kind = Literal["photo", "illustration", "screenshot", "chart", "diagram", "document", "logo", "other"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,29 @@ class Alternative:
     confidence: Rounded
 
 
-class CaptionReply(BaseModel, frozen=True, extra="allow"):  # A client passes on a newer server's fields.
+@dataclass(frozen=True)
+class TextLine:
+    text: str  # Whoever made the picture chose it, so it is no more to be trusted than a request.
+    box: Box
+    confidence: Rounded
+
+
+@dataclass(frozen=True)
+class Tag:
+    word: str
+    score: Rounded
+
+
+@dataclass(frozen=True)
+class Detail:
+    caption: str
+    box: Box
+
+
+class CaptionReply(BaseModel, frozen=True, extra="allow"):
+    """The caption of one image."""
+
+    # A client passes on a newer server's extra fields, and the defaults let it read an older one's reply.
     caption: str
     style: str
     confidence: Rounded = Field(description="The geometric mean of the tokens' probabilities, from 0 to 1.")
@@ -32,3 +58,16 @@ class CaptionReply(BaseModel, frozen=True, extra="allow"):  # A client passes on
     regions: tuple[Box, ...] = Field(
         (), exclude_if=lambda boxes: not boxes, description="The boxes, in the order that was used."
     )
+    kind: Kind | None = Field(None, description="What sort of picture it is; null if the model cannot tell.")
+    text: tuple[TextLine, ...] = Field((), description="The lines that were read, from the top down.")
+    tags: tuple[Tag, ...] = Field((), description="Things that are there, with their broader terms.")
+    reliability: Rounded | None = Field(None, description="The chance that the caption holds nothing false.")
+    details: tuple[Detail, ...] | None = Field(
+        None, exclude_if=lambda parts: parts is None, description="With `detailed`, the parts described."
+    )
+    # The image's unit vector, in this process only. Bytes of float32 compare and pickle as a value does.
+    vector_bytes: SkipJsonSchema[bytes | None] = Field(None, exclude=True, repr=False)
+
+    @property
+    def vector(self) -> Floats | None:
+        return None if self.vector_bytes is None else np.frombuffer(self.vector_bytes, np.float32)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class CaptionRequest(_message.Message):
-    __slots__ = ("image", "id", "style", "beam_size", "n", "max_tokens", "prefix", "keyword", "avoid", "neutral", "temperature", "top_p", "seed", "region", "ordered")
+    __slots__ = ("image", "id", "style", "beam_size", "n", "max_tokens", "prefix", "keyword", "avoid", "neutral", "temperature", "top_p", "seed", "region", "ordered", "read_text", "detailed")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
@@ -23,6 +23,8 @@ class CaptionRequest(_message.Message):
     SEED_FIELD_NUMBER: _ClassVar[int]
     REGION_FIELD_NUMBER: _ClassVar[int]
     ORDERED_FIELD_NUMBER: _ClassVar[int]
+    READ_TEXT_FIELD_NUMBER: _ClassVar[int]
+    DETAILED_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     id: str
     style: str
@@ -38,7 +40,9 @@ class CaptionRequest(_message.Message):
     seed: int
     region: _containers.RepeatedCompositeFieldContainer[Box]
     ordered: bool
-    def __init__(self, image: _Optional[bytes] = ..., id: _Optional[str] = ..., style: _Optional[str] = ..., beam_size: _Optional[int] = ..., n: _Optional[int] = ..., max_tokens: _Optional[int] = ..., prefix: _Optional[str] = ..., keyword: _Optional[_Iterable[str]] = ..., avoid: _Optional[_Iterable[str]] = ..., neutral: _Optional[bool] = ..., temperature: _Optional[float] = ..., top_p: _Optional[float] = ..., seed: _Optional[int] = ..., region: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., ordered: _Optional[bool] = ...) -> None: ...
+    read_text: str
+    detailed: bool
+    def __init__(self, image: _Optional[bytes] = ..., id: _Optional[str] = ..., style: _Optional[str] = ..., beam_size: _Optional[int] = ..., n: _Optional[int] = ..., max_tokens: _Optional[int] = ..., prefix: _Optional[str] = ..., keyword: _Optional[_Iterable[str]] = ..., avoid: _Optional[_Iterable[str]] = ..., neutral: _Optional[bool] = ..., temperature: _Optional[float] = ..., top_p: _Optional[float] = ..., seed: _Optional[int] = ..., region: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., ordered: _Optional[bool] = ..., read_text: _Optional[str] = ..., detailed: _Optional[bool] = ...) -> None: ...
 
 class Box(_message.Message):
     __slots__ = ("x0", "y0", "x1", "y1")
@@ -53,7 +57,7 @@ class Box(_message.Message):
     def __init__(self, x0: _Optional[float] = ..., y0: _Optional[float] = ..., x1: _Optional[float] = ..., y1: _Optional[float] = ...) -> None: ...
 
 class CaptionResponse(_message.Message):
-    __slots__ = ("caption", "style", "confidence", "keywords", "alternatives", "model", "regions")
+    __slots__ = ("caption", "style", "confidence", "keywords", "alternatives", "model", "regions", "kind", "text", "tags", "reliability", "details")
     CAPTION_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
@@ -61,6 +65,11 @@ class CaptionResponse(_message.Message):
     ALTERNATIVES_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     REGIONS_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    RELIABILITY_FIELD_NUMBER: _ClassVar[int]
+    DETAILS_FIELD_NUMBER: _ClassVar[int]
     caption: str
     style: str
     confidence: float
@@ -68,7 +77,38 @@ class CaptionResponse(_message.Message):
     alternatives: _containers.RepeatedCompositeFieldContainer[Alternative]
     model: str
     regions: _containers.RepeatedCompositeFieldContainer[Box]
-    def __init__(self, caption: _Optional[str] = ..., style: _Optional[str] = ..., confidence: _Optional[float] = ..., keywords: _Optional[_Iterable[_Union[Keyword, _Mapping]]] = ..., alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., model: _Optional[str] = ..., regions: _Optional[_Iterable[_Union[Box, _Mapping]]] = ...) -> None: ...
+    kind: str
+    text: _containers.RepeatedCompositeFieldContainer[TextLine]
+    tags: _containers.RepeatedCompositeFieldContainer[Tag]
+    reliability: float
+    details: _containers.RepeatedCompositeFieldContainer[Detail]
+    def __init__(self, caption: _Optional[str] = ..., style: _Optional[str] = ..., confidence: _Optional[float] = ..., keywords: _Optional[_Iterable[_Union[Keyword, _Mapping]]] = ..., alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., model: _Optional[str] = ..., regions: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., kind: _Optional[str] = ..., text: _Optional[_Iterable[_Union[TextLine, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[Tag, _Mapping]]] = ..., reliability: _Optional[float] = ..., details: _Optional[_Iterable[_Union[Detail, _Mapping]]] = ...) -> None: ...
+
+class TextLine(_message.Message):
+    __slots__ = ("text", "box", "confidence")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    BOX_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    box: Box
+    confidence: float
+    def __init__(self, text: _Optional[str] = ..., box: _Optional[_Union[Box, _Mapping]] = ..., confidence: _Optional[float] = ...) -> None: ...
+
+class Tag(_message.Message):
+    __slots__ = ("word", "score")
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    word: str
+    score: float
+    def __init__(self, word: _Optional[str] = ..., score: _Optional[float] = ...) -> None: ...
+
+class Detail(_message.Message):
+    __slots__ = ("caption", "box")
+    CAPTION_FIELD_NUMBER: _ClassVar[int]
+    BOX_FIELD_NUMBER: _ClassVar[int]
+    caption: str
+    box: Box
+    def __init__(self, caption: _Optional[str] = ..., box: _Optional[_Union[Box, _Mapping]] = ...) -> None: ...
 
 class Keyword(_message.Message):
     __slots__ = ("word", "score")
@@ -133,6 +173,22 @@ class CaptionScore(_message.Message):
     caption: str
     score: float
     def __init__(self, caption: _Optional[str] = ..., score: _Optional[float] = ...) -> None: ...
+
+class EmbedRequest(_message.Message):
+    __slots__ = ("image", "text")
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    image: bytes
+    text: str
+    def __init__(self, image: _Optional[bytes] = ..., text: _Optional[str] = ...) -> None: ...
+
+class EmbedResponse(_message.Message):
+    __slots__ = ("vector", "encoder")
+    VECTOR_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_FIELD_NUMBER: _ClassVar[int]
+    vector: _containers.RepeatedScalarFieldContainer[float]
+    encoder: str
+    def __init__(self, vector: _Optional[_Iterable[float]] = ..., encoder: _Optional[str] = ...) -> None: ...
 
 class GetModelRequest(_message.Message):
     __slots__ = ()

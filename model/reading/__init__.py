@@ -1,0 +1,1 @@
+"""The text in a picture: reading it, and finding its main line."""
