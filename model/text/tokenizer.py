@@ -6,8 +6,9 @@ import itertools
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 END = 0  # Ends a caption and pads a prompt.
 WORD_END = "</w>"
@@ -24,13 +25,17 @@ _BYTES = {letter: byte for byte, letter in _LETTERS.items()}
 _ALPHABET = (*_BYTES, *(letter + WORD_END for letter in _BYTES))
 
 
+def split_words(text: str) -> list[str]:
+    """As the encoding sees them: in lower case, with each digit and each run of marks a word."""
+    words: list[str] = _word().findall(unicodedata.normalize("NFC", text).lower())
+    return words
+
+
 class Tokenizer:
     """A piece that was trimmed away is spelt with the pieces that it was merged from, so any text fits."""
 
     def __init__(self, pieces: Sequence[str] | None = None) -> None:
-        import regex  # Here, so that the network and the search can be imported with torch alone.
-
-        self._words, merges = regex.compile(_WORD), _read_merges()
+        merges = _read_merges()
         self._ranks = {pair: rank for rank, pair in enumerate(merges)}
         self._parts = {left + right: (left, right) for left, right in merges}
         self.pieces = (_END_PIECE, *_ALPHABET, *self._parts) if pieces is None else tuple(pieces)
@@ -41,8 +46,7 @@ class Tokenizer:
         return len(self.pieces)
 
     def encode(self, text: str) -> list[int]:
-        words = self._words.findall(unicodedata.normalize("NFC", text).lower())
-        return [token for word in words for token in self._spell(word)]
+        return [token for word in split_words(text) for token in self._spell(word)]
 
     def decode(self, tokens: Iterable[int]) -> str:
         """Words and marks with a space between each; `model.text.sentences` makes prose of them."""
@@ -50,9 +54,7 @@ class Tokenizer:
         words = (bytes(_BYTES[letter] for letter in word) for word in letters.split(WORD_END))
         texts = (word.decode(errors="replace") for word in words)
         # A sampled run of pieces may be no word at all: broken UTF-8, or letters mixed with marks.
-        return " ".join(
-            t for t in texts if self._words.fullmatch(t) and t.isprintable() and "\ufffd" not in t
-        )
+        return " ".join(t for t in texts if _word().fullmatch(t) and t.isprintable() and "\ufffd" not in t)
 
     def ends_word(self, token: int) -> bool:
         return self.pieces[token].endswith(WORD_END)
@@ -86,6 +88,13 @@ class Tokenizer:
         if piece in self._ids:
             return [self._ids[piece]]
         return [token for part in self._parts[piece] for token in self._kept(part)]
+
+
+@cache
+def _word() -> Any:
+    import regex  # Here, so that the network and the search can be imported with torch alone.
+
+    return regex.compile(_WORD)
 
 
 def _read_merges() -> list[tuple[str, str]]:

@@ -1,0 +1,37 @@
+"""Plurals and articles."""
+
+import re
+import unicodedata
+
+from pluralizer import Pluralizer
+
+_PLURALIZER = Pluralizer()
+
+# An article follows the sound of the next word, not its first letter.
+_VOWEL_SOUND = re.compile(
+    r"""(?i: (?! e[uw] | on(?:c?e)\b | oneplus | u[bcfgklrstv][aeiou] | uni(?![mn]|d[el]) | unanim | ukr ) [aeiou]
+        | h(?:our|onest|onou?r|eir) | x(?![aeiou]) )
+    | 8 | 1[18](?:\d\d)?(?!\d)""",
+    re.VERBOSE,
+)
+# Read letter by letter: "x-ray", "SUV", "HP", but not "NASA".
+_LETTERS = re.compile(r"(?:[A-Za-z]|[A-Z]{2,3}|[B-DF-HJ-NP-TV-Z]{4,}|suv|rv|lcd|mp(?=\d))(?![A-Za-z])")
+
+
+def plural(word: str) -> str:
+    """Of a noun, or of a phrase that ends with one. A plural stays as it is."""
+    before, space, last = word.rpartition(" ")
+    return f"{before}{space}{_PLURALIZER.plural(last)}"
+
+
+def article(phrase: str) -> str:
+    """The indefinite article that suits it."""
+    plain = unicodedata.normalize("NFD", phrase).lstrip("\"'(“‘")  # noqa: RUF001
+    if _LETTERS.match(plain):
+        return "an" if plain[0].lower() in "aefhilmnorsx" else "a"
+    return "an" if _VOWEL_SOUND.match(plain) else "a"
+
+
+def indefinite(phrase: str) -> str:
+    """The phrase after its article: "an hour", "a unicorn", "an SUV"."""
+    return f"{article(phrase)} {phrase}"
