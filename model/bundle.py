@@ -17,9 +17,11 @@ from model.features import Floats
 from model.files import atomic_path
 from model.keywords import Dictionary, Traits
 from model.network import Architecture, Captioner, Sizes, build_network
+from model.recognition.proper_name import ProperName
+from model.text.style_writing import StyleWriting
 from model.text.tokenizer import Tokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STARTER = Path(__file__).with_name("starter")
 REGIONS = Path(__file__).with_name("extras") / "regions"
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
@@ -42,7 +44,7 @@ class SourceRecord(BaseModel):
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     name: str = Field(pattern=NAME_PATTERN)
     architecture: Architecture
     styles: tuple[str, ...] = Field(min_length=1)
@@ -51,6 +53,9 @@ class Manifest(BaseModel):
     keyword_template: str = "{}"
     length_bonus: float = 0.0
     naming_margin: float | None = None
+    composed_styles: tuple[str, ...] = ()  # Their captions are composed for graphics, names and text.
+    writing: dict[str, StyleWriting] = {}  # By style.
+    names: tuple[ProperName, ...] = ()  # Each is also an entry of the dictionary.
     sources: tuple[SourceRecord, ...] = ()
     scores: dict[str, float] = {}
     sha256: dict[str, str] = {}
@@ -87,7 +92,11 @@ def save_bundle(bundle: Bundle, folder: Path) -> None:
         _KEYWORD_VECTORS: safetensors.numpy.save(vectors),
     }
     digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    manifest = bundle.manifest.model_copy(update={"sha256": digests, "keyword_template": dictionary.template})
+    # An older unicap can serve a bundle that has nothing of format 2 in it.
+    version = FORMAT_VERSION if bundle.manifest.writing or bundle.manifest.names else 1
+    manifest = bundle.with_manifest(
+        format_version=version, sha256=digests, keyword_template=dictionary.template
+    ).manifest
     files[_MANIFEST] = manifest.model_dump_json(indent=2).encode() + b"\n"
     try:
         with atomic_path(folder.resolve()) as draft:

@@ -33,6 +33,8 @@ class VectorIndex:
     def _faiss_index(self, rows: Floats, gpu: int | None) -> Any:
         import faiss
 
+        # For few queries FAISS would read all the rows once for each; a matrix product reads them once.
+        faiss.cvar.distance_compute_blas_threshold = 2
         index: faiss.Index = faiss.IndexFlatIP(rows.shape[1])
         if gpu is not None:
             if faiss.get_num_gpus() <= gpu:

@@ -46,7 +46,7 @@ def caption(running, image, **params):
 
 
 def test_real_photos_get_true_captions_that_differ_by_style(starter, shared_data):
-    from train.evaluation.cider import corpus_cider
+    from train.evaluation.metrics.cider import corpus_cider
 
     coco = json.loads((shared_data / "coco" / "val.json").read_text())
     images = coco["images"][:24]

@@ -1,0 +1,1 @@
+"""What the image features show without the decoder: the kind of picture, proper names and things."""
