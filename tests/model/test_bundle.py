@@ -42,7 +42,7 @@ def test_a_damaged_bundle_is_refused_by_the_files_name(folder, name, damage):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 2}, "Upgrade"), ({"styles": []}, "styles"), ({"styles": ["one"]}, "do not fit")],
+    [({"format_version": 3}, "Upgrade"), ({"styles": []}, "styles"), ({"styles": ["one"]}, "do not fit")],
 )
 def test_a_wrong_manifest_is_refused(folder, change, message):
     manifest = folder / "manifest.json"
