@@ -9,8 +9,8 @@ _PLURALIZER = Pluralizer()
 
 # An article follows the sound of the next word, not its first letter.
 _VOWEL_SOUND = re.compile(
-    r"""(?i: (?! e[uw] | on(?:c?e)\b | oneplus | u[bcfgklrstv][aeiou] | uni(?![mn]|d[el]) | unanim | ukr ) [aeiou]
-        | h(?:our|onest|onou?r|eir) | x(?![aeiou]) )
+    r"""(?i: (?! e[uw] | on(?:c?e)\b | oneplus | u[bcfgklrstv][aeiou] | uni(?![mn]|d[el]) | unanim | ukr )
+        [aeiou] | h(?:our|onest|onou?r|eir) | x(?![aeiou]) )
     | 8 | 1[18](?:\d\d)?(?!\d)""",
     re.VERBOSE,
 )
