@@ -14,7 +14,7 @@ from model.images import cicp, colour, depth, geometry, transparency
 from model.images.budget import MemoryBudget
 from model.images.formats import identify
 from model.images.jpeg import Jpeg
-from model.images.options import ImageLimits, Preprocessing
+from model.images.options import ImageLimits, Preprocessing, Target, Whole
 from model.images.readers import decoder_bytes, open_image
 
 _DEFAULT_LIMITS = ImageLimits()
@@ -27,12 +27,25 @@ def decode_image(
     budget: MemoryBudget | None = None,
 ) -> NDArray[np.uint8]:
     """Return upright, opaque sRGB pixels, [size, size, 3], or raise an `ImageError`."""
+    return _decode_file(data, preprocessing, limits, budget)
+
+
+def decode_whole(
+    data: bytes, longest_side: int, limits: ImageLimits = _DEFAULT_LIMITS, budget: MemoryBudget | None = None
+) -> NDArray[np.uint8]:
+    """As `decode_image`, but [height, width, 3] in the picture's own shape. Only a drawing is enlarged."""
+    return _decode_file(data, Whole(longest_side), limits, budget)
+
+
+def _decode_file(
+    data: bytes, target: Target, limits: ImageLimits, budget: MemoryBudget | None
+) -> NDArray[np.uint8]:
     if not data:
         raise EmptyImageError("The image is empty (0 bytes). Check that the file was written and attached.")
     limits.check_bytes(len(data))
     image_format = identify(data)
     try:
-        return _decode(partial(open_image, data, image_format, limits), len(data), preprocessing, budget)
+        return _decode(partial(open_image, data, image_format, limits), len(data), target, budget)
     except ImageError:
         raise
     except MemoryError as error:
@@ -50,15 +63,14 @@ def decode_image(
 def _decode(
     open_file: Callable[[], ImageFile],
     file_bytes: int,
-    preprocessing: Preprocessing,
+    target: Target,
     budget: MemoryBudget | None,
 ) -> NDArray[np.uint8]:
     file = open_file()
     stored_pixels = file.width * file.height
-    # libjpeg can decode at 1/2, 1/4 or 1/8 scale. Nearer the target than this, it leaves artefacts.
-    drafted = file.draft(None, (2 * preprocessing.size,) * 2) if isinstance(file, Jpeg) else None
+    drafted = file.draft(None, geometry.draft_size(file.size, target)) if isinstance(file, Jpeg) else None
     reservation = (
-        budget.reserve(2 * file_bytes + decoder_bytes(file, stored_pixels) + _own_bytes(file, preprocessing))
+        budget.reserve(2 * file_bytes + decoder_bytes(file, stored_pixels) + _own_bytes(file, target))
         if budget
         else nullcontext()
     )
@@ -66,26 +78,26 @@ def _decode(
     with reservation, closing(file):
         image = _load(file, open_file)
         width, height = (drafted[1][2], min(drafted[1][3], image.height)) if drafted else image.size
-        across, down = geometry.reduction(image.size, preprocessing)
+        across, down = geometry.reduction(image.size, target)
         image = geometry.shrink(image, _working_mode(image), (across, down))
         image = colour.to_srgb(image, file.info.get("icc_profile"))
         if image.mode == "RGBA":
             image = transparency.flatten(image)
-        image = geometry.to_square(image, (width / across, height / down), _orientation(file), preprocessing)
+        image = geometry.resample(image, (width / across, height / down), _orientation(file), target)
         pixels = np.array(image)
         if (codes := file.info.get("nclx_profile")) and not file.info.get("icc_profile"):
             return cicp.to_srgb(pixels, codes["color_primaries"], codes["transfer_characteristics"])
         return pixels
 
 
-def _own_bytes(file: ImageFile, preprocessing: Preprocessing) -> int:
+def _own_bytes(file: ImageFile, target: Target) -> int:
     """A bound on what the steps above hold: the picture, its reduced copies and the band in hand."""
     pixels = file.width * file.height
     if depth.is_deep(file, depth.raw_mode(file)):
         per_pixel, per_band_pixel = 14, 160  # High bytes, low bytes and the result; bands in float64.
     else:
         per_pixel, per_band_pixel = 8 if isinstance(file, Jpeg) else 4, 16  # A cut JPEG is cropped.
-    across, down = geometry.reduction(file.size, preprocessing)
+    across, down = geometry.reduction(file.size, target)
     band = min(pixels, max(geometry.BAND_PIXELS, file.width * down))
     return per_pixel * pixels + 20 * pixels // (across * down) + per_band_pixel * band
 

@@ -1,11 +1,11 @@
-"""Shrink a picture, turn it upright and resample it to the encoder's square."""
+"""Shrink a picture, turn it upright and resample it to the size that is wanted."""
 
 import math
 from collections.abc import Iterator
 
 from PIL import Image
 
-from model.images.options import Preprocessing
+from model.images.options import Preprocessing, Target, Whole
 
 Box = tuple[int, int, int, int]
 # The width and height that the picture covers. After a reduction its last row and column are partial.
@@ -34,9 +34,17 @@ def bands(size: tuple[int, int], multiple: int = 1) -> Iterator[Box]:
         yield 0, top, width, min(top + rows, height)
 
 
-def reduction(size: tuple[int, int], preprocessing: Preprocessing) -> tuple[int, int]:
-    across, down = (max(1, side // (_REDUCING_GAP * preprocessing.size)) for side in size)
-    if preprocessing.resize == "crop":
+def draft_size(size: tuple[int, int], target: Target) -> tuple[int, int]:
+    """libjpeg can decode at 1/2, 1/4 or 1/8 scale. Nearer the target than this, it leaves artefacts."""
+    width, height = _fitted(size, target) if isinstance(target, Whole) else (target.size, target.size)
+    return 2 * width, 2 * height
+
+
+def reduction(size: tuple[int, int], target: Target) -> tuple[int, int]:
+    across, down = (max(1, side // (_REDUCING_GAP * target.size)) for side in size)
+    if isinstance(target, Whole):
+        across = down = max(across, down)
+    elif target.resize == "crop":
         across = down = min(across, down)
     return across, down
 
@@ -54,17 +62,29 @@ def shrink(image: Image.Image, mode: str, factors: tuple[int, int]) -> Image.Ima
     return result
 
 
-def to_square(
-    image: Image.Image, extent: Extent, orientation: int, preprocessing: Preprocessing
-) -> Image.Image:
+def resample(image: Image.Image, extent: Extent, orientation: int, target: Target) -> Image.Image:
     width, height = extent[::-1] if orientation >= 5 else extent
     if orientation > 1:
         image = image.transpose(_TURNS[orientation - 2])
     # A turn can move the partial column to the left and the partial row to the top.
     left = image.width - width if orientation in (2, 3, 6, 7) else 0.0
     top = image.height - height if orientation in (3, 4, 7, 8) else 0.0
-    size, resample = preprocessing.size, Image.Resampling[preprocessing.interpolation.upper()]
     whole = (left, top, min(left + width, image.width), min(top + height, image.height))
+    if isinstance(target, Whole):
+        return image.resize(_fitted((width, height), target), Image.Resampling.BICUBIC, whole)
+    return _to_square(image, (width, height), whole, target)
+
+
+def _fitted(extent: Extent, target: Whole) -> tuple[int, int]:
+    scale = min(1, target.size / max(extent))
+    return max(1, round(extent[0] * scale)), max(1, round(extent[1] * scale))
+
+
+def _to_square(
+    image: Image.Image, extent: Extent, whole: tuple[float, float, float, float], preprocessing: Preprocessing
+) -> Image.Image:
+    (width, height), (left, top) = extent, whole[:2]
+    size, resample = preprocessing.size, Image.Resampling[preprocessing.interpolation.upper()]
     if preprocessing.resize == "squash":
         return image.resize((size, size), resample, whole)
     # The roundings are torchvision's, which open_clip uses.

@@ -27,6 +27,20 @@ class Preprocessing:
 
 
 @dataclass(frozen=True)
+class Whole:
+    """The picture in its own shape, scaled down if a side is longer than `size`."""
+
+    size: int
+
+    def __post_init__(self) -> None:
+        if self.size < 1:
+            raise ValueError(f"longest_side must be at least 1, not {self.size}")
+
+
+Target = Preprocessing | Whole
+
+
+@dataclass(frozen=True)
 class ImageLimits:
     max_bytes: int = 64 * 2**20
     max_pixels: int = 250_000_000
