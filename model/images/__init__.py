@@ -1,8 +1,18 @@
 """The one path from a file's bytes to the encoder's pixels, shared by training and serving."""
 
-from model.images.budget import MemoryBudget
+from model.images.budget import Budget, MemoryBudget, SlowDecode
 from model.images.decode import decode_image, decode_whole
-from model.images.formats import IMAGE_SUFFIXES
+from model.images.formats import IMAGE_SUFFIXES, RAW_SUFFIXES
 from model.images.options import ImageLimits, Preprocessing
 
-__all__ = ["IMAGE_SUFFIXES", "ImageLimits", "MemoryBudget", "Preprocessing", "decode_image", "decode_whole"]
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "RAW_SUFFIXES",
+    "Budget",
+    "ImageLimits",
+    "MemoryBudget",
+    "Preprocessing",
+    "SlowDecode",
+    "decode_image",
+    "decode_whole",
+]

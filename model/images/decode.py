@@ -1,7 +1,7 @@
 """The steps from bytes to pixels, and the one place where decoders' failures become ours."""
 
 from collections.abc import Callable
-from contextlib import closing, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from functools import partial
 
 import numpy as np
@@ -10,43 +10,46 @@ from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
 from model.errors import DamagedImageError, EmptyImageError, ImageError, ImageTooLargeError
-from model.images import cicp, colour, depth, geometry, transparency
-from model.images.budget import MemoryBudget
-from model.images.formats import identify
+from model.images import cicp, colour, depth, geometry, svg, transparency
+from model.images.budget import Budget, SlowDecode
+from model.images.formats import Format, identify
 from model.images.jpeg import Jpeg
 from model.images.options import ImageLimits, Preprocessing, Target, Whole
-from model.images.readers import decoder_bytes, open_image
+from model.images.readers import check_memory, decoder_bytes, open_image
 
 _DEFAULT_LIMITS = ImageLimits()
+_SLOW_PIXELS = 50_000_000
 
 
 def decode_image(
     data: bytes,
     preprocessing: Preprocessing,
     limits: ImageLimits = _DEFAULT_LIMITS,
-    budget: MemoryBudget | None = None,
+    budget: Budget | None = None,
 ) -> NDArray[np.uint8]:
     """Return upright, opaque sRGB pixels, [size, size, 3], or raise an `ImageError`."""
     return _decode_file(data, preprocessing, limits, budget)
 
 
 def decode_whole(
-    data: bytes, longest_side: int, limits: ImageLimits = _DEFAULT_LIMITS, budget: MemoryBudget | None = None
+    data: bytes, longest_side: int, limits: ImageLimits = _DEFAULT_LIMITS, budget: Budget | None = None
 ) -> NDArray[np.uint8]:
     """As `decode_image`, but [height, width, 3] in the picture's own shape. Only a drawing is enlarged."""
     return _decode_file(data, Whole(longest_side), limits, budget)
 
 
 def _decode_file(
-    data: bytes, target: Target, limits: ImageLimits, budget: MemoryBudget | None
+    data: bytes, target: Target, limits: ImageLimits, budget: Budget | None
 ) -> NDArray[np.uint8]:
     if not data:
         raise EmptyImageError("The image is empty (0 bytes). Check that the file was written and attached.")
     limits.check_bytes(len(data))
     image_format = identify(data)
     try:
+        if image_format is Format.SVG:
+            return _draw(data, target, limits, budget)
         return _decode(partial(open_image, data, image_format, limits), len(data), target, budget)
-    except ImageError:
+    except (ImageError, SlowDecode):
         raise
     except MemoryError as error:
         raise ImageTooLargeError(
@@ -60,34 +63,43 @@ def _decode_file(
         ) from error
 
 
+def _draw(data: bytes, target: Target, limits: ImageLimits, budget: Budget | None) -> NDArray[np.uint8]:
+    # Squashing a wide drawing stretches its short side, which needs pixels to spare.
+    side = target.size if isinstance(target, Whole) else 3 * target.size
+    with _reserve(budget, svg.RENDER_BYTES, slow=True):
+        png = svg.render(data, side, limits.max_svg_seconds)
+        return _decode(partial(open_image, png, Format.PNG, _DEFAULT_LIMITS), len(png), target, None)
+
+
 def _decode(
-    open_file: Callable[[], ImageFile],
-    file_bytes: int,
-    target: Target,
-    budget: MemoryBudget | None,
+    open_file: Callable[[], ImageFile], file_bytes: int, target: Target, budget: Budget | None
 ) -> NDArray[np.uint8]:
     file = open_file()
     stored_pixels = file.width * file.height
     drafted = file.draft(None, geometry.draft_size(file.size, target)) if isinstance(file, Jpeg) else None
-    reservation = (
-        budget.reserve(2 * file_bytes + decoder_bytes(file, stored_pixels) + _own_bytes(file, target))
-        if budget
-        else nullcontext()
-    )
-    # The file closes first, so that its pixels are gone by the time that the next decode is let in.
-    with reservation, closing(file):
-        image = _load(file, open_file)
-        width, height = (drafted[1][2], min(drafted[1][3], image.height)) if drafted else image.size
-        across, down = geometry.reduction(image.size, target)
-        image = geometry.shrink(image, _working_mode(image), (across, down))
-        image = colour.to_srgb(image, file.info.get("icc_profile"))
-        if image.mode == "RGBA":
-            image = transparency.flatten(image)
-        image = geometry.resample(image, (width / across, height / down), _orientation(file), target)
-        pixels = np.array(image)
-        if (codes := file.info.get("nclx_profile")) and not file.info.get("icc_profile"):
-            return cicp.to_srgb(pixels, codes["color_primaries"], codes["transfer_characteristics"])
-        return pixels
+    needed = 2 * file_bytes + decoder_bytes(file, stored_pixels) + _own_bytes(file, target)
+    # The pixels are gone by the time that the next decode is let in.
+    with _reserve(budget, needed, slow=stored_pixels > _SLOW_PIXELS), closing(file):
+        return _convert(_load(file, open_file, needed), file, drafted[1][2:] if drafted else None, target)
+
+
+def _reserve(budget: Budget | None, amount: int, slow: bool) -> AbstractContextManager[None]:
+    return budget.reserve(amount, slow) if budget else nullcontext()
+
+
+def _convert(
+    image: Image.Image, file: ImageFile, drafted: geometry.Extent | None, target: Target
+) -> NDArray[np.uint8]:
+    width, height = (drafted[0], min(drafted[1], image.height)) if drafted else image.size
+    across, down = geometry.reduction(image.size, target)
+    image = geometry.shrink(image, _working_mode(image), (across, down))
+    image = colour.to_srgb(image, file.info.get("icc_profile"))
+    if image.mode == "RGBA":
+        image = transparency.flatten(image)
+    pixels = np.array(geometry.resample(image, (width / across, height / down), _orientation(file), target))
+    if (codes := file.info.get("nclx_profile")) and not file.info.get("icc_profile"):
+        return cicp.to_srgb(pixels, codes["color_primaries"], codes["transfer_characteristics"])
+    return pixels
 
 
 def _own_bytes(file: ImageFile, target: Target) -> int:
@@ -102,9 +114,15 @@ def _own_bytes(file: ImageFile, target: Target) -> int:
     return per_pixel * pixels + 20 * pixels // (across * down) + per_band_pixel * band
 
 
-def _load(file: ImageFile, reopen: Callable[[], ImageFile]) -> Image.Image:
+def _load(file: ImageFile, reopen: Callable[[], ImageFile], needed: int) -> Image.Image:
     stored_as = depth.raw_mode(file)
-    file.load()
+    try:
+        file.load()
+    except Exception as error:
+        if "memory" in str(error).lower():
+            raise MemoryError from error
+        check_memory(needed)
+        raise
     if isinstance(file, Jpeg):
         return file.surviving_part() if file.ended_early else file
     transparency.rescale_colour_key(file, stored_as)
@@ -121,6 +139,8 @@ def _working_mode(image: Image.Image) -> str:
 
 def _orientation(file: ImageFile) -> int:
     """The EXIF turn still to make. The HEIC and TIFF decoders have made theirs already."""
+    if "orientation" in file.info:  # From a RAW file, whose preview may not say.
+        return int(file.info["orientation"])
     if file.format in ("HEIF", "TIFF") or "exif" not in file.info:
         return 1
     with suppress(Exception):  # Broken metadata is no reason to refuse a sound picture.

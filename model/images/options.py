@@ -44,6 +44,7 @@ Target = Preprocessing | Whole
 class ImageLimits:
     max_bytes: int = 64 * 2**20
     max_pixels: int = 250_000_000
+    max_svg_seconds: float = 5
 
     def __post_init__(self) -> None:
         if self.max_bytes < 1:

@@ -6,6 +6,7 @@ import zlib
 
 import numpy as np
 import pillow_heif
+import pytest
 from PIL import Image
 
 from model.images import Preprocessing
@@ -13,7 +14,7 @@ from model.images import Preprocessing
 SQUASH = Preprocessing(224, "squash", "bicubic")
 CROP = Preprocessing(224, "crop", "bicubic")
 SMALL = Preprocessing(32, "squash", "bicubic")
-FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIC"]
+FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIC", "JXL"]
 
 
 def photo(width=96, height=64, seed=0):
@@ -23,6 +24,8 @@ def photo(width=96, height=64, seed=0):
 
 
 def encode(image, image_format, **options):
+    if image_format == "JXL":
+        return pytest.importorskip("pylibjxl").encode(np.asarray(image), effort=1, **options)
     stream = io.BytesIO()
     if image_format == "HEIC":
         pillow_heif.from_pillow(image).save(stream, quality=80, enc_params={"preset": "ultrafast"}, **options)

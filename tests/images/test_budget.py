@@ -1,13 +1,14 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
 from model.errors import DamagedImageError
-from model.images import MemoryBudget, decode_image
-from tests.images.pictures import FORMATS, SMALL, encode, photo
+from model.images import MemoryBudget, SlowDecode, decode_image
+from tests.images.pictures import FORMATS, SMALL, encode, photo, png
 
 
 def queue_up(budget, amount, admitted):
@@ -33,20 +34,51 @@ def test_reservations_that_fit_are_held_together():
 
 
 @pytest.mark.parametrize("large", [100, 500])
-def test_a_large_reservation_runs_alone_and_is_not_overtaken(large):
+def test_large_reservations_keep_their_order(large):
     budget, admitted = MemoryBudget(100), []
     with budget.reserve(10):
-        threads = [queue_up(budget, amount, admitted) for amount in (large, 1)]
+        threads = [queue_up(budget, amount, admitted) for amount in (large, 26)]
         assert admitted == []
     for thread in threads:
         thread.join()
-    assert admitted == [(large, large), (1, 1)]
+    assert admitted == [(large, large), (26, 26)]
+
+
+def test_small_reservations_pass_a_large_one_and_never_hold_it_up():
+    budget, admitted = MemoryBudget(100), []
+    with ExitStack() as passing:
+        with budget.reserve(500):
+            waiting = queue_up(budget, 400, admitted)
+            passing.enter_context(budget.reserve(20))
+            queue_up(budget, 5, admitted).join()
+            assert admitted == [(5, 525)]
+        waiting.join()
+        assert admitted[1:] == [(400, 420)]
+
+
+def test_the_passing_lane_is_bounded():
+    budget, admitted = MemoryBudget(100), []
+    with budget.reserve(500):
+        with budget.reserve(20):
+            waiting = queue_up(budget, 6, admitted)
+            assert admitted == []
+        waiting.join()
+    assert admitted == [(6, 506)]
+
+
+def test_a_pool_for_quick_decodes_is_never_kept_by_a_slow_one():
+    budget = MemoryBudget(2**30)
+    with budget.reserve(2**31):
+        assert decode_image(encode(photo(), "JPEG"), SMALL, budget=budget.quick_only).any()
+        for slow in (png(15_000, 15_000, 8, 2), b"<svg/>"):
+            with pytest.raises(SlowDecode):
+                decode_image(slow, SMALL, budget=budget.quick_only)
 
 
 def test_a_decode_waits_for_room():
     budget = MemoryBudget(10**6)
     with ThreadPoolExecutor(1) as pool:
-        with budget.reserve(10**6):
+        with budget.reserve(10**6), budget.reserve(budget.small_bytes):
             decoding = pool.submit(decode_image, encode(photo(), "PNG"), SMALL, budget=budget)
             while not (budget.waiting or decoding.done()):
                 time.sleep(0.001)

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from model.errors import DamagedImageError, ImageError
 from model.images import ImageLimits, MemoryBudget, decode_image
+from model.images.formats import Format
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, plain, png
+from tests.images.test_raw import dng
 
 # Pillow warns about the broken metadata that these files are meant to have.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -21,6 +23,8 @@ VARIANTS = {name: lambda name=name: encode(photo(), name) for name in FORMATS} |
     "animated WebP": lambda: encode(photo(), "WEBP", save_all=True, append_images=[photo(seed=1)]),
     "16-bit PNG": lambda: png(8, 8, 16, 2, np.arange(192, dtype=">u2").reshape(8, 24)),
     "LZW TIFF": lambda: encode(photo(), "TIFF", compression="tiff_lzw"),
+    "ICO": lambda: encode(photo(), "ICO", bitmap_format="bmp"),
+    "DNG": lambda: dng(photo()),
     "float TIFF": lambda: encode(photo().convert("F"), "TIFF"),
 }
 # Headers lie at the start of a file, and a TIFF's can lie at the end.
@@ -65,7 +69,7 @@ def test_a_damaged_file_gives_pixels_or_an_image_error(sound_file, edits):
 @pytest.mark.parametrize("image_format", FORMATS)
 def test_the_first_third_of_a_file_is_damaged(image_format):
     data = encode(photo(), image_format)
-    with pytest.raises(DamagedImageError, match=f"(?i){image_format}.*cut short.*again"):
+    with pytest.raises(DamagedImageError, match=f"(?i){Format[image_format]}.*cut short.*again"):
         decode_image(data[: len(data) // 3], SMALL)
 
 

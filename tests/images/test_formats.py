@@ -1,9 +1,12 @@
+import gzip
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
 from model.errors import DamagedImageError, EmptyImageError, UnsupportedImageError
-from model.images import IMAGE_SUFFIXES, decode_image
+from model.images import IMAGE_SUFFIXES, decode_image, decode_whole
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, plain
 
 
@@ -37,6 +40,46 @@ def test_a_file_of_several_frames_gives_its_first(image_format):
     assert difference(decode_image(data, SQUASH), plain(photo())).mean() < 5
 
 
+@pytest.mark.parametrize("bitmap_format", ["png", "bmp"])
+def test_an_icon_gives_its_largest_picture_on_white(bitmap_format):
+    icon = photo(64, 64).convert("RGBA")
+    icon.paste((0, 0, 0, 0), (0, 0, 8, 8))
+    pixels = decode_whole(
+        encode(icon, "ICO", sizes=[(16, 16), (64, 64), (32, 32)], bitmap_format=bitmap_format), 99
+    )
+    assert np.array_equal(pixels[8:], np.asarray(photo(64, 64))[8:])
+    assert pixels[:8, :8].min() == 255
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
+def test_every_jpeg_xl_layout_matches_the_plain_path(mode):
+    image = photo().convert(mode)
+    assert np.array_equal(decode_image(encode(image, "JXL", lossless=True), SQUASH), plain(image))
+
+
+def test_jpeg_xl_without_its_extra_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pylibjxl", None)
+    with pytest.raises(UnsupportedImageError, match=r"JPEG XL.*\[jxl\]"):
+        decode_image(b"\xff\x0a\x00", SMALL)
+
+
+@pytest.mark.parametrize(
+    ("size", "shape"), [((3000, 2001), (200, 300)), ((50, 30), (30, 50)), ((9000, 2), (1, 300))]
+)
+@pytest.mark.parametrize("image_format", ["JPEG", "BMP"])
+def test_the_whole_picture_keeps_its_shape_and_is_never_enlarged(image_format, size, shape):
+    pixels = decode_whole(encode(photo(*size), image_format), 300)
+    assert pixels.shape == (*shape, 3)
+    assert difference(pixels, photo(*size).resize(shape[::-1])).mean() < 4
+
+
+def test_the_whole_picture_is_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    pixels = decode_whole(encode(photo(), "PNG", exif=exif), 300)
+    assert np.array_equal(pixels, photo().transpose(Image.Transpose.ROTATE_270))
+
+
 def test_megabytes_of_png_metadata_are_passed_over():
     metadata = PngImagePlugin.PngInfo()
     metadata.add_itxt("XML:com.adobe.xmp", "history " * 500_000, zip=True)
@@ -46,8 +89,6 @@ def test_megabytes_of_png_metadata_are_passed_over():
 @pytest.mark.parametrize(
     ("data", "named"),
     [
-        (b'<?xml version="1.0"?>\n<svg xmlns="http://www.w3.org/2000/svg"/>', "SVG"),
-        (b"\xef\xbb\xbf <svg></svg>", "SVG"),
         (b"<!DOCTYPE html><html><body><svg></svg>", "an HTML page"),
         (b"<Error><Code>AccessDenied</Code></Error>", "error page"),
         (b"%PDF-1.7\n", "PDF"),
@@ -56,8 +97,7 @@ def test_megabytes_of_png_metadata_are_passed_over():
         (b"/9j/4AAQSkZJRg==", "base64"),
         (b'{"error": "not found"}', "JSON"),
         (b"\0\0\0\x14ftypisom\0\0\0\0mp41", "video"),
-        (b"II*\0\x10\0\0\0CR\x02\0", "camera raw"),
-        (b"\xff\x0a\x00", "JPEG XL"),
+        (gzip.compress(b"not a drawing"), "gzip"),
         (b"BMW in the driveway.jpg", "plain text"),
         (b"\x01\x02\x03", "01 02 03"),
     ],
@@ -67,7 +107,7 @@ def test_a_file_that_is_no_image_is_named(data, named):
         decode_image(data, SMALL)
 
 
-@pytest.mark.parametrize("image_format", ["ICO", "PPM", "TGA", "PCX", "JPEG2000", "EPS", "SGI", "DDS"])
+@pytest.mark.parametrize("image_format", ["PPM", "TGA", "PCX", "JPEG2000", "EPS", "SGI", "DDS"])
 def test_pillows_other_decoders_are_not_used(image_format):
     with pytest.raises(UnsupportedImageError):
         decode_image(encode(photo(), image_format), SMALL)

@@ -71,7 +71,7 @@ def test_specks_and_slivers_keep_their_colour(size, preprocessing):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("image_format", [name for name in FORMATS if name not in ("GIF", "BMP")])
+@pytest.mark.parametrize("image_format", [name for name in FORMATS if name not in ("GIF", "BMP", "JXL")])
 def test_orientation_is_applied_once(image_format, orientation):
     data = encode(photo(), image_format, exif=tagged(orientation))
     if image_format == "HEIC":

@@ -1,4 +1,4 @@
-"""Rewrite a GIF or PNG as a plain still.
+"""Rewrite a GIF as a plain still.
 
 While it opens an animation, Pillow fills a canvas for disposing of the first frame. That is before the
 size can be checked or memory reserved, and a file of a few bytes can ask for gigabytes.
@@ -6,8 +6,6 @@ size can be checked or memory reserved, and a file of a few bytes can ask for gi
 
 _GIF_EXTENSION, _GIF_IMAGE, _GIF_TRAILER = b"!,;"
 _GIF_CONTROL = b"!\xf9\x04"
-# Compressed text goes too: Pillow refuses a file that holds a megabyte of it, as editors' XMP can be.
-_UNWANTED_PNG_CHUNKS = frozenset({b"acTL", b"fcTL", b"fdAT", b"zTXt", b"iTXt"})
 
 
 def still_gif(data: bytes) -> bytes:
@@ -26,16 +24,3 @@ def still_gif(data: bytes) -> bytes:
                 position += data[position] + 1
         position += 1
     return b"".join((data[:header_end], control, memoryview(data)[position:]))
-
-
-def still_png(data: bytes) -> bytes:
-    """Keep the default image, which is what a viewer that knows nothing of animation shows."""
-    view, kept = memoryview(data), bytearray()
-    kept_from, position = 0, 8
-    while (kind := data[position + 4 : position + 8]) not in (b"IEND", b"", bytes(4)):
-        end = position + 12 + int.from_bytes(data[position : position + 4])
-        if kind in _UNWANTED_PNG_CHUNKS:
-            kept += view[kept_from:position]
-            kept_from = end
-        position = end
-    return b"".join((kept, view[kept_from:])) if kept_from else data
