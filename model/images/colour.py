@@ -1,8 +1,11 @@
 """Convert a picture's colours to sRGB."""
 
 import io
+from functools import lru_cache
 
 from PIL import Image, ImageCms
+
+_LARGEST_CACHED_PROFILE = 2**16
 
 
 def to_srgb(image: Image.Image, icc_profile: object) -> Image.Image:
@@ -15,19 +18,28 @@ def to_srgb(image: Image.Image, icc_profile: object) -> Image.Image:
         return result
     if icc_profile and isinstance(icc_profile, bytes):
         try:
-            return _apply(image, ImageCms.ImageCmsProfile(io.BytesIO(icc_profile)))
+            return _apply(image, icc_profile)
         except (OSError, ValueError, ImageCms.PyCMSError):
             pass  # Viewers ignore a profile that is broken or made for another colour space.
     return _assume_srgb(image)
 
 
-def _apply(image: Image.Image, profile: ImageCms.ImageCmsProfile) -> Image.Image:
-    if _is_srgb(profile.profile.profile_description or ""):
+def _apply(image: Image.Image, profile: bytes) -> Image.Image:
+    build = _transform if len(profile) <= _LARGEST_CACHED_PROFILE else _transform.__wrapped__
+    if (transform := build(profile, image.mode)) is None:
         return _assume_srgb(image)
-    if profile.profile.xcolor_space.strip() == "GRAY" and image.mode == "RGB":
-        image = image.convert("L")  # Grey with transparency arrives as RGB.
-    transform = ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), image.mode, "RGB")
-    return transform.apply(image)
+    return transform.apply(image if image.mode == transform.input_mode else image.convert("L"))
+
+
+@lru_cache(maxsize=16)
+def _transform(data: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Building one takes longer than applying it, and every photo from one camera has the same profile."""
+    profile = ImageCms.ImageCmsProfile(io.BytesIO(data))
+    if _is_srgb(profile.profile.profile_description or ""):
+        return None
+    if profile.profile.xcolor_space.strip() == "GRAY" and mode == "RGB":
+        mode = "L"  # Grey with transparency arrives as RGB.
+    return ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), mode, "RGB")
 
 
 def _is_srgb(description: str) -> bool:

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
 from model.errors import DamagedImageError, EmptyImageError, ImageError, ImageTooLargeError
-from model.images import cicp, colour, depth, geometry, svg, transparency
+from model.images import cicp, colour, depth, geometry, quick_jpeg, svg, transparency
 from model.images.budget import Budget, SlowDecode
 from model.images.formats import Format, identify
 from model.images.jpeg import Jpeg
@@ -80,7 +80,10 @@ def _decode(
     needed = 2 * file_bytes + decoder_bytes(file, stored_pixels) + _own_bytes(file, target)
     # The pixels are gone by the time that the next decode is let in.
     with _reserve(budget, needed, slow=stored_pixels > _SLOW_PIXELS), closing(file):
-        return _convert(_load(file, open_file, needed), file, drafted[1][2:] if drafted else None, target)
+        extent = drafted[1][2:] if drafted else None
+        if isinstance(file, Jpeg) and (square := quick_jpeg.squashed(file, extent or file.size, target)):
+            return _convert(square, file, None, target)
+        return _convert(_load(file, open_file, needed), file, extent, target)
 
 
 def _reserve(budget: Budget | None, amount: int, slow: bool) -> AbstractContextManager[None]:

@@ -37,7 +37,7 @@ class Jpeg(JpegImageFile):
             data = _without_broken_metadata(data)
             super().__init__(stream := io.BytesIO(data))
         self._stream = stream
-        self._data = data
+        self.data = data
         self._first_scan = self._stream.tell()
         self._stored_height = self.height
         self.ended_early = False
@@ -47,11 +47,11 @@ class Jpeg(JpegImageFile):
         """If so, libjpeg holds every coefficient of the picture, whatever the scale of its output."""
         one_scan_header = _START_OF_SCAN + bytes((0, 6 + 2 * self.layers, self.layers))
         start = self._first_scan - 8 - 2 * self.layers
-        return "progressive" in self.info or not self._data.startswith(one_scan_header, start)
+        return "progressive" in self.info or not self.data.startswith(one_scan_header, start)
 
     def check_scans(self) -> None:
         # A block of 64 pixels takes a bit at the least. With less, libjpeg would invent a grey picture.
-        if (len(self._data) - self._first_scan) * 8 * 64 < self.width * self.height:
+        if (len(self.data) - self._first_scan) * 8 * 64 < self.width * self.height:
             raise _cut_short()
         if self.has_several_scans:
             self._walk_scans()
@@ -62,7 +62,7 @@ class Jpeg(JpegImageFile):
             return super().load()
         except OSError:
             # With no end marker, libjpeg reads on into whatever follows, such as a motion photo's video.
-            self.fp, self.tile = io.BytesIO(self._data[: self._end_of_scans()]), tiles
+            self.fp, self.tile = io.BytesIO(self.data[: self._end_of_scans()]), tiles
             return super().load()
 
     def load_read(self, read_bytes: int) -> bytes:
@@ -87,23 +87,23 @@ class Jpeg(JpegImageFile):
 
     def _end_of_scans(self) -> int:
         position, several = self._first_scan, self.has_several_scans
-        while marker := _END_OF_SCAN.search(self._data, position):
-            if not (several and _NEXT_SEGMENT.match(self._data, marker.start())):
+        while marker := _END_OF_SCAN.search(self.data, position):
+            if not (several and _NEXT_SEGMENT.match(self.data, marker.start())):
                 return marker.start()
-            position = marker.end() + int.from_bytes(self._data[marker.end() : marker.end() + 2])
-        return len(self._data)
+            position = marker.end() + int.from_bytes(self.data[marker.end() : marker.end() + 2])
+        return len(self.data)
 
     def _walk_scans(self) -> None:
         scans, position = 1, self._first_scan
-        while (marker := _MARKER.search(self._data, position)) and marker[0] != _END_OF_IMAGE:
+        while (marker := _MARKER.search(self.data, position)) and marker[0] != _END_OF_IMAGE:
             scans += marker[0] == _START_OF_SCAN
             if scans > _MAX_SCANS:
                 raise DamagedImageError(
                     f"The JPEG has more than {_MAX_SCANS} scans, which no ordinary encoder writes. "
                     "Save it again."
                 )
-            position = marker.end() + max(2, int.from_bytes(self._data[marker.end() : marker.end() + 2]))
-            if position > len(self._data):
+            position = marker.end() + max(2, int.from_bytes(self.data[marker.end() : marker.end() + 2]))
+            if position > len(self.data):
                 # libjpeg copes with half a scan, but not with half of the tables between two scans.
                 self._stream.truncate(marker.start())
 

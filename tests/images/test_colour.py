@@ -40,7 +40,9 @@ def test_a_profile_is_applied_under_transparency():
 @pytest.mark.parametrize(("mode", "profile"), [("RGB", b"not a profile"), ("CMYK", swapped_profile())])
 def test_an_unusable_profile_is_ignored(mode, profile):
     data = encode(photo().convert(mode), "JPEG", icc_profile=profile)
-    assert np.array_equal(decode_image(data, SMALL), plain(data, 32))
+    assert np.array_equal(
+        decode_image(data, SMALL), decode_image(encode(photo().convert(mode), "JPEG"), SMALL)
+    )
 
 
 @pytest.mark.parametrize("name", ["cmyk/Channel_digital_image_CMYK_color.jpg", "wide-gamut/prophoto.png"])

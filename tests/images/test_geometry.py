@@ -31,11 +31,22 @@ def resize_then_crop(image, size):
     return image.resize((width, height), Image.Resampling.BICUBIC).crop((left, top, left + size, top + size))
 
 
-@pytest.mark.parametrize("size", [(640, 480), (333, 500), (224, 224), (895, 895), (100, 37)])
+@pytest.mark.parametrize("size", [(640, 447), (333, 500), (224, 224), (100, 37)])
 @pytest.mark.parametrize("progressive", [False, True])
-def test_an_ordinary_jpeg_is_bit_equal_to_the_plain_path(size, progressive):
+def test_a_small_jpeg_is_bit_equal_to_the_plain_path(size, progressive):
     data = encode(noise(*size), "JPEG", progressive=progressive)
     assert np.array_equal(decode_image(data, SQUASH), plain(data))
+
+
+@pytest.mark.parametrize("size", [(640, 480), (449, 895)])
+@pytest.mark.parametrize("interpolation", ["bicubic", "bilinear"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0}, {"keep_rgb": True}])
+def test_an_ordinary_jpeg_differs_from_the_plain_path_only_by_rounding(size, interpolation, options):
+    data = encode(noise(*size), "JPEG", **options)
+    expected = Image.open(io.BytesIO(data)).resize((224, 224), Image.Resampling[interpolation.upper()])
+    errors = difference(decode_image(data, Preprocessing(224, "squash", interpolation)), expected)
+    assert errors.mean() < 0.3
+    assert errors.max() <= 2
 
 
 def test_an_srgb_profile_changes_no_bit():
