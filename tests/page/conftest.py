@@ -4,7 +4,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from model.bundle import save_bundle
 from tests.servers import toy_server
+from tests.toys import toy_regions
 
 
 @pytest.fixture(scope="package")
@@ -22,15 +24,10 @@ def browser():
         browser.close()
 
 
-@pytest.fixture(scope="package")
-def context(browser):
-    return browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-
-
 @pytest.fixture
-def page(context):
-    """An uncaught error or a breach of the content policy fails the test."""
-    page, faults = context.new_page(), []
+def page(browser):
+    """With empty storage. An uncaught error or a breach of the content policy fails the test."""
+    page, faults = browser.new_page(permissions=["clipboard-read", "clipboard-write"]), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
     yield page
@@ -39,6 +36,7 @@ def page(context):
 
 
 @pytest.fixture(scope="package")
-def running():
-    with toy_server(max_image_bytes=100_000) as running:
+def running(tmp_path_factory):
+    save_bundle(toy_regions(), regions := tmp_path_factory.mktemp("page") / "regions")
+    with toy_server(max_image_bytes=100_000, regions_model=regions) as running:
         yield running

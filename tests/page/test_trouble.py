@@ -1,50 +1,116 @@
 import re
 import threading
+from contextlib import nullcontext
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.page.actions import pick, reply_to
+from model.errors import OptionError
+from model.options import parse_options
+from tests.page.actions import count_requests, open_with, pick, reply_to
 from tests.servers import Gate, toy_engine, toy_server
 from tests.toys import ToyEncoder, picture, toy_pipeline
 
 IMAGE = picture()
 
 
-def test_bad_files_fail_alone_and_in_words(page, running):
+def test_bad_files_fail_alone_once_and_in_words(page, running):
     page.goto(running.url)
-    tiff = picture(kind="TIFF")
-    pick(page, {"a.pdf": b"%PDF-1.7", "big.png": bytes(100_001), "empty.png": b"", "scan.tif": tiff})
-    expect(page.get_by_role("status")).to_have_text("1 of 4 photos captioned, 3 failed.")
-    expect(page.locator(".error:visible")).to_contain_text(["PDF", "limit of 100,000 bytes", "empty"])
-    scan = page.locator(".card").last
-    expect(scan.get_by_text("cannot preview")).to_be_visible()
-    expect(scan.locator(".caption")).to_have_text(reply_to(running, tiff)["caption"])
+    page.get_by_label("Compare all styles").check()
+    files = {"a.pdf": b"%PDF-1.7", "big.png": bytes(100_001), "empty.png": b""}
+    pick(page, files | {"a.txt": "Café\n".encode(), "a.json": b'{"a": 1}', "good.png": IMAGE})
+    expect(page.get_by_role("status")).to_have_text("1 of 6 photos captioned, 5 failed.")
+    errors = page.locator(".error:visible")
+    expect(errors).to_contain_text(["PDF", "limit of 100,000 bytes", "empty", "text file", "text file"])
+    expect(errors).to_have_count(5)
+    assert errors.last.inner_text().count("not a picture") == 1
 
 
-def test_bad_options_are_explained(page, running):
-    page.goto(running.url)
-    pick(page, {"a.png": IMAGE})
-    page.get_by_label("Words to use").fill("dog")
-    page.get_by_label("Words to avoid").fill("dog")
-    page.keyboard.press("Enter")
-    expect(page.locator(".error")).to_contain_text("both asked for and ruled out")
+def test_while_one_option_is_bad_none_is_applied_and_the_page_says_so(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    before, requests = page.locator(".caption").inner_text(), count_requests(page)
     page.get_by_text("Length and variety").click()
-    page.get_by_label("Beam size").fill("99")
+    expect(page.get_by_label("Most tokens")).to_have_accessible_description("1 to 60")
+    for label, typed, sentence in [
+        ("Words to use", "a,b,c,d,e,f", "Give at most 5, not 6."),
+        ("Words to avoid", "x" * 65, "Keep each to 64 characters or fewer."),
+        ("Begin with", "x" * 201, "Keep it to 200 characters or fewer."),
+        ("Seed", "-1", "Give a whole number of up to 18 digits."),
+        ("Most tokens", "100", "Give a whole number from 1 to 60."),
+    ]:
+        page.get_by_label(label).fill(typed)
+        page.keyboard.press("Tab")
+        expect(page.get_by_label(label)).to_have_accessible_description(sentence)
+        expect(page.locator("#refused")).to_contain_text(f"{label}: {sentence}")
+    for label in ("Words to use", "Words to avoid", "Begin with", "Seed"):
+        page.get_by_label(label).clear()
+    page.get_by_label("Gender-neutral").check()
+    pick(page, {"b.png": IMAGE})
     page.get_by_text("Length and variety").click()
     page.get_by_role("button", name="Caption again").click()
-    expect(page.get_by_label("Beam size")).to_be_focused()
+    expect(page.get_by_label("Most tokens")).to_be_focused()
+    expect(page.locator("#refused")).to_contain_text("no option is applied")
+    expect(page.locator(".caption")).to_have_text([before])
+    assert requests == []
+
+    page.keyboard.press("Backspace")
+    page.keyboard.press("Enter")
+    expect(page.locator("#progress")).to_have_text("2 of 2 photos captioned.")
+    assert ["neutral=true" in url and "max_tokens=" in url for url in requests] == [True, True]
 
 
-def test_a_failed_request_can_be_tried_again(page, running):
+def test_the_forms_limits_are_the_servers(page, running):
     page.goto(running.url)
+    for field in page.locator("#options input:is([max], [data-characters])").all():
+        name, limit = field.get_attribute("name"), field.get_attribute
+        for step, refused in ((0, False), (1, True)):
+            values = (
+                [float(limit("max")) + step]
+                if limit("max")
+                else ["x" * (int(limit("data-characters")) + step)]
+            )
+            values += [["x"] * (int(limit("data-most")) + step)] if limit("data-most") else []
+            for value in values:
+                with pytest.raises(OptionError) if refused else nullcontext():
+                    parse_options({name: value})
+
+
+def test_an_option_that_the_server_refuses_is_marked_and_the_caption_stays(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    before = page.locator(".caption").inner_text()
+    page.get_by_label("Words to use").evaluate("field => delete field.dataset.most")  # As an older page.
+    page.get_by_label("Words to use").fill("a,b,c,d,e,f")
+    page.keyboard.press("Enter")
+    expect(page.locator(".error")).to_have_text("Words to use: Give at most 5, not 6.")
+    expect(page.get_by_label("Words to use")).to_have_attribute("aria-invalid", "true")
+    page.get_by_label("Words to avoid").fill("dog")
+    page.get_by_label("Words to use").fill("dog")
+    page.keyboard.press("Enter")
+    expect(page.locator(".error")).to_contain_text("both asked for and ruled out")
+    expect(page.locator(".caption")).to_be_visible()
+    expect(page.locator(".caption")).to_have_text(before)
+
+
+def test_a_lost_hung_or_proxied_request_fails_in_words_and_only_the_failed_go_again(page, running):
+    page.clock.install()
+    open_with(page, running, {"good.png": picture(1)})
+    requests, error = count_requests(page), page.locator(".error:visible")
     page.route("**/caption?*", lambda route: route.abort(), times=1)
     pick(page, {"a.png": IMAGE})
-    expect(page.locator(".error")).to_contain_text("cannot be reached")
-    page.route("**/caption?*", lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>"), times=1)
-    page.get_by_role("button", name="Try again").click()
-    expect(page.locator(".error")).to_contain_text("HTTP 502")
-    page.get_by_role("button", name="Try again").click()
-    expect(page.locator(".caption")).to_have_text(reply_to(running, IMAGE)["caption"])
+    expect(error).to_contain_text("cannot be reached")
+    for status in (502, 200):
+        reply = {"status": status, "body": "<h1>Sign in</h1>"}
+        page.route("**/caption?*", lambda route, _, reply=reply: route.fulfill(**reply), times=1)
+        page.get_by_role("button", name="Try again").click()
+        expect(error).to_contain_text(f"(HTTP {status}) did not come from unicap")
+    page.route("**/caption?*", lambda route: None, times=1)
+    with page.expect_request("**/caption?*"):
+        page.get_by_role("button", name="Retry failed").click()
+    page.clock.fast_forward("05:00")
+    expect(error).to_contain_text("did not answer within")
+    page.get_by_role("button", name="Retry failed").click()
+    expect(page.locator("#progress")).to_have_text("2 of 2 photos captioned.")
+    assert len(requests) == 5
 
 
 def test_the_key_is_asked_for_until_it_is_right_and_again_if_it_is_revoked(page):

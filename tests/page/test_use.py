@@ -1,16 +1,13 @@
-import io
 import re
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
-from model.bundle import save_bundle
+from model.images import IMAGE_SUFFIXES
 from model.options import Options
-from tests.page.actions import pick, reply_to
-from tests.servers import toy_server
-from tests.toys import STYLES, picture, toy_regions
+from tests.page.actions import amend_replies, count_requests, open_with, pick, reply_to
+from tests.toys import STYLES, picture
 
 IMAGE = picture()
 
@@ -23,7 +20,7 @@ def test_picked_photos_get_captions_keywords_and_figures_in_every_style(page, ru
     expect(page.locator(".caption")).to_have_text([reply["caption"] for reply in replies])
     first, card = replies[0], page.locator(".card").first
     expect(card.locator(".keywords li")).to_have_text([one["word"] for one in first["keywords"]])
-    expect(card.locator(".figures")).to_have_text(re.compile(r"^\d+% confidence · [1-9]\d* ms$"))
+    expect(card.locator(".figures")).to_have_text(re.compile(r"^\d+% (confidence|reliable) · [1-9]\d* ms$"))
     expect(card.get_by_role("img", name=first["caption"])).to_have_js_property("naturalWidth", 16)
     expect(page.get_by_role("status")).to_have_text("2 of 2 photos captioned.")
 
@@ -58,8 +55,8 @@ def test_the_keyboard_is_enough(page, running):
     page.keyboard.press("Space")
     expect(page.get_by_role("status")).to_have_text(f"Copied: {caption}")
     assert page.evaluate("navigator.clipboard.readText()") == caption
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Enter")
+    for key in ("Shift+Tab", "Shift+Tab", "Enter"):  # Back past the caption, to Remove.
+        page.keyboard.press(key)
     expect(page.locator(".card")).to_have_count(0)
     expect(choose).to_be_focused()
 
@@ -90,6 +87,8 @@ def test_every_option_has_a_control_that_reaches_the_server(page, running):
     page.get_by_text("Length and variety").click()
     page.get_by_role("combobox", name="Style").select_option(STYLES[1])
     page.get_by_label("Gender-neutral").check()
+    page.get_by_label("Several sentences").check()
+    page.get_by_label("Read text").select_option("Never")
     typed = {
         "Begin with": ("prefix", "The red"),
         "Words to use": ("keyword", "pizza, train"),
@@ -107,7 +106,12 @@ def test_every_option_has_a_control_that_reaches_the_server(page, running):
     with page.expect_request("**/caption?*") as request:
         pick(page, {"a.png": IMAGE})
     sent = dict(parse_qsl(urlsplit(request.value.url).query))
-    assert sent == dict(typed.values()) | {"style": STYLES[1], "neutral": "true"}
+    assert sent == dict(typed.values()) | {
+        "style": STYLES[1],
+        "neutral": "true",
+        "detailed": "true",
+        "read_text": "never",
+    }
     assert {*sent, "region", "ordered"} == set(Options.model_fields)
     reply = reply_to(running, IMAGE, **sent)
     expect(page.locator(".caption")).to_have_text(reply["caption"])
@@ -132,9 +136,9 @@ def test_a_phone_fits_the_page_and_copies_without_the_clipboard_api(page, runnin
     page.set_viewport_size({"width": 320, "height": 640})
     page.add_init_script("window.realClipboard = navigator.clipboard; delete Navigator.prototype.clipboard")
     page.goto(running.url)
-    page.get_by_label("Compare all styles").check()
-    for summary in page.locator("summary").all():
+    for summary in page.locator("#options summary").all():
         summary.click()
+    page.get_by_label("Compare all styles").check()
     pick(page, {f"{'long' * 40}.png": picture(3)})
     expect(page.locator("#progress")).to_have_text("1 of 1 photo captioned.")
     edges = page.locator("body *").evaluate_all("all => all.map(one => one.getBoundingClientRect().right)")
@@ -144,34 +148,97 @@ def test_a_phone_fits_the_page_and_copies_without_the_clipboard_api(page, runnin
     assert page.evaluate("realClipboard.readText()").strip() == reply_to(running, picture(3))["caption"]
 
 
-def test_boxes_are_drawn_on_the_photo_or_typed(page, tmp_path):
-    save_bundle(toy_regions(), tmp_path / "regions")
-    with toy_server(regions_model=tmp_path / "regions") as running:
-        page.goto(running.url)
-        wide = io.BytesIO()
-        Image.open(io.BytesIO(IMAGE)).resize((64, 16)).save(wide, "PNG")
-        pick(page, {"a.png": (image := wide.getvalue())})
-        page.get_by_role("button", name="Describe regions").click()
-        photo = page.locator(".boxes").bounding_box()
-        assert photo["width"] == pytest.approx(4 * photo["height"], abs=1)
-        page.mouse.move(photo["x"] + 0.75 * photo["width"], photo["y"] + 0.5 * photo["height"])
-        page.mouse.down()
-        page.mouse.move(photo["x"] + 0.25 * photo["width"], photo["y"] - 20)
-        page.mouse.up()
-        field = page.get_by_label("Boxes: a.png")
-        expect(field).to_have_value("0.250,0.000,0.750,0.500")
-        expect(page.locator(".caption")).to_have_text(
-            reply_to(running, image, region="0.25,0,0.75,0.5")["caption"]
-        )
+def test_a_dropped_or_chosen_folder_gives_its_pictures(page, running, tmp_path):
+    album = tmp_path / "album"
+    for name in ("10.png", "2.PNG", "inner/3.png", "notes.txt", ".hidden.png", "@eaDir/2.PNG/thumb.png"):
+        (album / name).parent.mkdir(parents=True, exist_ok=True)
+        (album / name).write_bytes(IMAGE)
+    for number in range(120):  # More than a browser lists at a time.
+        (album / f"{number}.xmp").touch()
+    names = ["album/2.PNG", "album/10.png", "album/inner/3.png"]
+    page.goto(running.url)
+    browser = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        dragged = {"items": [], "files": [str(album)], "dragOperationsMask": 1}
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 400, "data": dragged})
+    expect(page.get_by_role("heading", level=2)).to_have_text(names)
+    expect(page.get_by_role("alert")).to_have_text("Passed over 121 files that are not pictures.")
+    page.get_by_role("button", name="Remove album/10.png").click()
+    page.locator("#folder-picker").set_input_files(album)
+    expect(page.locator("#progress")).to_have_text("3 of 3 photos captioned.")
+    assert set(page.locator("#picker").get_attribute("accept").split(",")) == {"image/*", *IMAGE_SUFFIXES}
 
-        field.fill("0,0,0.5,1; 0.5, 0, 1, 1")
-        field.press("Enter")
-        page.get_by_label("Keep their order").uncheck()
-        expected = reply_to(running, image, region=["0,0,0.5,1", "0.5,0,1,1"], ordered=False)
-        expect(page.locator(".caption")).to_have_text(expected["caption"])
-        expect(page.locator(".boxes span")).to_have_text(["1", "2"])
-        field.fill("0,0,5,1")
-        field.press("Enter")
-        expect(page.locator(".error")).to_contain_text("fractions")
-        page.get_by_role("button", name="Clear boxes").click()
-        expect(page.locator(".caption")).to_have_text(reply_to(running, image)["caption"])
+
+def test_what_the_picture_holds_is_shown_once_and_as_text(page, running):
+    box = [0, 0, 1, 1]
+    facts = {
+        "kind": "chart",
+        "reliability": 0.42,
+        "tags": [{"word": "graph", "score": 0.9}],
+        "text": [{"text": "<i>Sales</i>", "box": box, "confidence": 1}],
+        "details": [{"caption": "A red bar.", "box": box}],
+    }
+    amend_replies(page, lambda _: facts)
+    open_with(page, running, {"a.png": IMAGE})
+    page.get_by_label("Compare all styles").check()
+    expect(page.locator(".figures")).to_contain_text(["42% reliable"] * len(STYLES))
+    expect(page.locator(".tags li")).to_have_text(["chart", "graph"])
+    expect(page.get_by_text("<i>Sales</i>")).to_be_hidden()
+    page.get_by_text("1 line of text, 1 part").click()
+    expect(page.get_by_text("<i>Sales</i>")).to_be_visible()
+    expect(page.get_by_text("A red bar.")).to_be_visible()
+
+
+def test_the_least_reliable_can_come_first(page, running):
+    reliabilities = {picture(1): 0.9, picture(2): 0.2, picture(3): 0.5}
+    amend_replies(page, lambda image: {"reliability": reliabilities[image]})
+    open_with(page, running, {"a.png": picture(1), "b.png": picture(2)})
+    page.get_by_label("Order of the photos").select_option("Least reliable first")
+    pick(page, {"c.png": picture(3)})
+    expect(page.get_by_role("heading", level=2)).to_have_text(["b.png", "c.png", "a.png"])
+    page.get_by_label("Order of the photos").select_option("Newest first")
+    expect(page.get_by_role("heading", level=2)).to_have_text(["c.png", "a.png", "b.png"])
+
+
+def test_a_double_click_removes_one_photo_and_that_can_be_undone(page, running):
+    open_with(page, running, {"a.png": IMAGE, "b.png": IMAGE})
+    requests = count_requests(page)
+    page.get_by_role("button", name="Remove a.png").dblclick()
+    expect(page.get_by_role("heading", level=2)).to_have_text(["b.png"])
+    page.get_by_role("button", name="Undo removal").click()
+    expect(page.locator("#progress")).to_have_text("2 of 2 photos captioned.")
+    expect(page.get_by_role("heading", level=2)).to_have_text(["a.png", "b.png"])
+    assert requests == []
+
+
+@pytest.mark.parametrize(
+    ("label", "typed"), [("Begin with", "The red " * 9), ("Words to use", "a,b,c,d,e,f")]
+)
+def test_the_first_click_on_copy_after_typing_an_option_copies(page, running, label, typed):
+    open_with(page, running, {"a.png": IMAGE})
+    shown = page.locator(".caption").inner_text()
+    page.get_by_label(label).fill(typed)
+    page.get_by_role("button", name="Copy alt text").click(delay=250)
+    assert page.evaluate("navigator.clipboard.readText()") == shown
+
+
+def test_on_a_phone_the_first_caption_needs_no_scrolling(page, running):
+    page.set_viewport_size({"width": 360, "height": 600})
+    open_with(page, running, {"a.png": IMAGE, "b.png": IMAGE})
+    expect(page.locator(".caption").first).to_be_in_viewport(ratio=1)
+
+
+def test_the_page_works_under_a_path_prefix(page, running):
+    def proxy(route):
+        _, prefix, path = route.request.url.partition("/behind/proxy")
+        if prefix:
+            route.fulfill(response=route.fetch(url=running.url + path))
+        else:
+            route.abort()
+
+    page.route(f"{running.url}/**", proxy)
+    page.goto(f"{running.url}/behind/proxy/")
+    pick(page, {"a.tif": (tiff := picture(kind="TIFF"))})
+    expect(page.locator(".caption")).to_have_text(reply_to(running, tiff)["caption"])
+    expect(page.locator(".preview img")).to_have_js_property("naturalWidth", 16)
+    expect(page.get_by_role("link")).to_have_js_property("href", f"{running.url}/behind/proxy/docs")

@@ -1,42 +1,61 @@
 // Boxes on a photo's preview: drawn with a pointer, or typed.
 
-const LEAST_SIDE = 0.02; // Anything smaller was a click.
+import { afterClick } from "./dom.js";
+
+const MOST = 8;
+const LEAST_SIDE = 0.005;
+const LEAST_DRAG = 0.02; // Anything smaller was a click.
 
 export class Boxes {
-  /** Each is "x0,y0,x1,y1" in fractions of the photo. The server judges typed ones. */
+  /** Each is "x0,y0,x1,y1" in fractions of the photo. */
   regions = [];
-  #card;
+  #panel;
   #layer;
   #field;
+  #order;
   #onChange;
 
-  constructor(card, name, onChange) {
-    this.#card = card;
+  constructor(card, name, saved, onChange) {
     this.#onChange = onChange;
     this.#layer = card.querySelector(".boxes");
-    this.#field = card.querySelector(".regions input[type=text]");
+    this.#panel = card.querySelector(".regions");
+    this.#order = this.#panel.querySelector("input[type=checkbox]");
+    this.#order.addEventListener("change", onChange);
+    this.#field = this.#panel.querySelector("input[type=text]");
     this.#field.setAttribute("aria-label", `Boxes: ${name}`);
-    this.#field.addEventListener("change", () => this.#set(this.#field.value.split(/;|(?<=\d)\s+(?=[\d.])/)));
+    const readTyped = () => {
+      const typed = this.#field.value.split(/;|(?<=\d)\s+(?=[\d.])/);
+      this.#set(typed.map((region) => region.replace(/\s/g, "")).filter(Boolean));
+    };
+    this.#field.addEventListener("change", afterClick(readTyped));
     const toggle = card.querySelector(".draw");
     toggle.setAttribute("aria-label", `Describe regions: ${name}`);
     toggle.addEventListener("click", () => {
       const drawing = card.classList.toggle("drawing");
       toggle.setAttribute("aria-pressed", drawing);
-      card.querySelector(".regions").hidden = !drawing;
-      if (!drawing && this.regions.length) this.#set([]);
+      this.#panel.hidden = !drawing;
+      card.scrollIntoView({ block: "nearest" });
     });
-    card.querySelector(".regions button").addEventListener("click", () => this.#set([]));
-    card.querySelector(".regions input[type=checkbox]").addEventListener("change", onChange);
+    this.#panel.querySelector(".clear").addEventListener("click", () => this.#set([]));
     this.#layer.addEventListener("pointerdown", (event) => this.#draw(event));
     // The layer covers the photo itself, not the bars beside it.
     const image = card.querySelector("img");
-    image.addEventListener("load", () =>
-      this.#layer.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight),
-    );
+    image.addEventListener("load", () => {
+      card.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
+      this.#layer.classList.add("ready");
+    });
+    if (saved) {
+      [this.regions, this.#order.checked] = [saved.regions, saved.ordered];
+      this.#show();
+    }
   }
 
   get ordered() {
-    return this.#card.querySelector(".regions input[type=checkbox]").checked;
+    return this.#order.checked;
+  }
+
+  get saved() {
+    return { regions: this.regions, ordered: this.ordered };
   }
 
   #draw(down) {
@@ -54,7 +73,7 @@ export class Boxes {
     on("pointermove", (event) => place(outline, box(event)));
     on("pointerup", (event) => {
       const [x0, y0, x1, y1] = box(event);
-      if (Math.min(x1 - x0, y1 - y0) < LEAST_SIDE) return;
+      if (Math.min(x1 - x0, y1 - y0) < LEAST_DRAG) return;
       this.#set([...this.regions, box(event).map((edge) => edge.toFixed(3)).join(",")]);
     });
     on("lostpointercapture", () => {
@@ -69,7 +88,16 @@ export class Boxes {
   }
 
   #set(regions) {
-    this.regions = regions.map((region) => region.replace(/\s/g, "")).filter(Boolean);
+    const problem = findProblem(regions);
+    this.#panel.querySelector(".problem").textContent = problem ?? "";
+    this.#field.setAttribute("aria-invalid", Boolean(problem));
+    if (problem) return;
+    this.regions = regions;
+    this.#show();
+    this.#onChange();
+  }
+
+  #show() {
     this.#field.value = this.regions.join("; ");
     const outlines = this.regions.map((region, index) => {
       const outline = document.createElement("div");
@@ -78,7 +106,31 @@ export class Boxes {
       return outline;
     });
     this.#layer.replaceChildren(...outlines);
-    this.#onChange();
+    const removers = this.regions.map((_, index) => {
+      const button = Object.assign(document.createElement("button"), { type: "button", textContent: `Box ${index + 1} ×` });
+      button.setAttribute("aria-label", `Remove box ${index + 1}`);
+      button.addEventListener("click", (event) => {
+        if (event.detail > 1) return;
+        this.#panel.querySelector(".clear").focus();
+        this.#set(this.regions.filter((_, other) => other !== index));
+      });
+      return button;
+    });
+    this.#panel.querySelector(".each").replaceChildren(...removers);
+  }
+}
+
+function findProblem(regions) {
+  if (regions.length > MOST) return `A caption can cover ${MOST} boxes. Remove one before you add another.`;
+  for (const [index, region] of regions.entries()) {
+    const edges = region.split(",").map((edge) => (/^-?[\d.]+$/.test(edge) ? Number(edge) : NaN));
+    const [x0, y0, x1, y1] = edges;
+    const box = `Box ${index + 1}`;
+    if (edges.length !== 4 || edges.some(Number.isNaN)) return `${box} needs four numbers, such as 0,0,0.5,1.`;
+    if (edges.some((edge) => edge < 0 || edge > 1)) return `${box} needs fractions of the photo, from 0 to 1.`;
+    if (Math.min(x1 - x0, y1 - y0) < LEAST_SIDE) {
+      return `${box} needs its left and top edges first, then a right and a bottom edge beyond them.`;
+    }
   }
 }
 

@@ -1,18 +1,34 @@
-// The three ways in: the file picker, a drop and a paste.
+// The ways in: the file and folder pickers, a drop and a paste.
 
-export function watchForFiles({ button, picker, onFiles, onLink }) {
-  button.addEventListener("click", () => picker.click());
-  picker.addEventListener("change", () => {
-    onFiles([...picker.files]);
-    picker.value = ""; // So that the same file can be picked again.
-  });
+import { byId } from "./dom.js";
+
+const SUFFIXES = byId("picker").accept.split(",");
+// Hidden files, and the folders where a NAS or Windows keeps thumbnails and deleted photos.
+const UNWANTED = /^(\.|(@eaDir|#recycle|\$RECYCLE\.BIN|__MACOSX)$)/i;
+
+/** `onFiles` gets a list of {file, name}, and how many files in the folders were not pictures. */
+export function watchForFiles({ onFiles, onLink }) {
+  const take = (found) => {
+    const wanted = found.filter(({ name }) => !name.split("/").slice(1).some((part) => UNWANTED.test(part)));
+    // A file that was chosen by itself is tried whatever its name.
+    const pictures = wanted.filter(({ name }) => !name.includes("/") || SUFFIXES.some((end) => name.toLowerCase().endsWith(end)));
+    onFiles(pictures, wanted.length - pictures.length);
+  };
+  for (const [button, picker] of [["choose", "picker"], ["choose-folder", "folder-picker"]].map((ids) => ids.map(byId))) {
+    button.addEventListener("click", () => picker.click());
+    picker.addEventListener("change", () => {
+      const found = [...picker.files].map(named);
+      take(picker.webkitdirectory ? found.sort(byName) : found);
+      picker.value = ""; // So that the same file can be picked again.
+    });
+  }
 
   document.addEventListener("paste", (event) => {
     const { files, types } = event.clipboardData;
     // Word processors put a picture of the copied text beside the text.
     if (!files.length || (isField(event.target) && types.includes("text/plain"))) return;
     event.preventDefault();
-    onFiles([...files]);
+    take([...files].map(named));
   });
 
   const highlight = (on) => document.body.classList.toggle("dragging", on);
@@ -23,15 +39,44 @@ export function watchForFiles({ button, picker, onFiles, onLink }) {
     highlight(true);
   });
   document.addEventListener("dragleave", () => highlight(false));
-  document.addEventListener("drop", (event) => {
+  document.addEventListener("drop", async (event) => {
     highlight(false);
     if (!isOurs(event)) return;
     event.preventDefault(); // The browser would leave the page to show what was dropped.
-    if (event.dataTransfer.files.length) onFiles([...event.dataTransfer.files]);
-    else onLink();
+    const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
+    if (!items.length) return onLink();
+    // The items can be read only until this handler first waits.
+    const found = items.map((item) => {
+      const entry = item.webkitGetAsEntry();
+      return entry?.isDirectory ? walk(entry) : [named(item.getAsFile())];
+    });
+    take((await Promise.all(found)).flat());
   });
 }
 
+function named(file) {
+  return { file, name: file.webkitRelativePath || file.name || "image.png" };
+}
+
+function byName(first, second) {
+  return first.name.localeCompare(second.name, undefined, { numeric: true });
+}
+
+async function walk(entry) {
+  const name = entry.fullPath.slice(1);
+  if (entry.isFile) {
+    // A file that cannot be opened still gets its card, which then shows that it failed.
+    const file = await new Promise((resolve) => entry.file(resolve, () => resolve(new File([], entry.name))));
+    return [{ file, name }];
+  }
+  const [reader, children] = [entry.createReader(), []];
+  // Chromium hands over a hundred entries at a time.
+  for (let batch; (batch = await new Promise((resolve) => reader.readEntries(resolve, () => resolve([])))).length; ) {
+    children.push(...batch.filter((child) => !UNWANTED.test(child.name)));
+  }
+  return (await Promise.all(children.sort(byName).map(walk))).flat();
+}
+
 function isField(element) {
-  return element.matches?.("input:not([type=checkbox])");
+  return element.isContentEditable || element.matches?.("input:not([type=checkbox])");
 }

@@ -1,15 +1,15 @@
 // Joins the page's parts.
 
+import { byId, count, say } from "./dom.js";
+import { offerDownloads } from "./downloads.js";
 import { Gallery } from "./gallery.js";
 import { watchForFiles } from "./intake.js";
 import { OptionsForm } from "./options.js";
 import { Server } from "./server.js";
-
-const byId = (id) => document.getElementById(id);
+import { Store } from "./store.js";
 
 function notify(text) {
-  // A screen reader would repeat the alert at every poll.
-  if (byId("notice").textContent !== text) byId("notice").textContent = text;
+  say(byId("notice"), text);
 }
 
 function askKey(wasRefused) {
@@ -31,34 +31,42 @@ function askKey(wasRefused) {
 }
 
 function start() {
-  const options = new OptionsForm(byId("options"), () => gallery.refresh());
+  const store = new Store(() => (byId("unsaved").hidden = false));
+  const options = new OptionsForm((again) => {
+    store.saveOptions(options.saved);
+    gallery.refresh(gallery.cards, again);
+  });
   const server = new Server({
     askKey,
     notify,
+    refused: (fields) => options.refuse(fields),
     connected(model) {
       notify("");
       options.offer(model.styles);
     },
   });
-  const gallery = new Gallery(server, () => options.queries(), {
-    list: byId("photos"),
-    progress: byId("progress"),
-    spoken: byId("spoken"),
-    clear: byId("clear"),
-    choose: byId("choose"),
+  const gallery = new Gallery(server, options, store);
+  offerDownloads(gallery, notify);
+  // On a phone the options come before the photos, and open they would push them off the screen.
+  byId("all-options").open = byId("wording").open = matchMedia("(width > 56rem)").matches;
+  addEventListener("beforeunload", (event) => {
+    if (!byId("unsaved").hidden && gallery.cards.length) event.preventDefault();
+  });
+
+  const restored = store.load().then((saved) => {
+    if (saved.options) options.restore(saved.options);
+    gallery.restore(saved.photos);
   });
   watchForFiles({
-    button: byId("choose"),
-    picker: byId("picker"),
-    onFiles(files) {
+    async onFiles(files, passedOver) {
+      await restored;
       gallery.add(files);
-      server.ready().then(() => notify(""));
+      await server.ready();
+      const others = `Passed over ${count(passedOver, "file")} that ${passedOver === 1 ? "is not a picture" : "are not pictures"}.`;
+      notify(passedOver ? others : files.length ? "" : "That folder holds no pictures.");
     },
     onLink: () => notify("That was a link or text, not a file. Save the image or copy it, then add it here."),
   });
-  // On a phone the options come before the photos, and open they would push them off the screen.
-  byId("wording").open = matchMedia("(width > 56rem)").matches;
-  server.ready();
 }
 
 start();

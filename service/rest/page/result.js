@@ -1,49 +1,102 @@
-// One photo's caption in one style: waiting, failed or done. Text only ever goes in as textContent.
+// One photo's caption in one style. The last caption stays while a new one is on its way, or fails.
+
+import { copyButton } from "./clipboard.js";
+import { fillList, fromTemplate } from "./dom.js";
 
 export class Result {
   state = "pending";
-  text = "";
+  error = "";
+  /** The query that `reply` answers. */
+  query;
+  reply;
+  /** A person's own wording, which no later reply replaces. */
+  edit;
+  #waitingFor = "Waiting…";
 
-  constructor(name, style, { onRetry, announce }) {
-    this.element = document.getElementById("result").content.firstElementChild.cloneNode(true);
+  constructor(name, style, { onEdit, announce }, saved = {}) {
+    this.style = style;
+    ({ query: this.query, reply: this.reply, edit: this.edit } = saved);
+    if (this.reply) this.state = "success";
+    this.element = fromTemplate("result");
     this.#part("h3").textContent = style;
-    this.#part(".retry").setAttribute("aria-label", `Try again: ${name}, ${style}`);
-    this.#part(".retry").addEventListener("click", onRetry);
-    const button = this.#part(".copy");
-    const label = button.textContent;
-    button.setAttribute("aria-label", `${label}: ${name}, ${style}`);
-    button.addEventListener("click", async () => {
-      const copied = await copy(this.#part(".caption"));
-      button.textContent = copied ? "Copied" : "Copy the selection";
-      announce(copied ? `Copied: ${this.text}` : "The browser refused to copy. The caption is selected.");
-      setTimeout(() => (button.textContent = label), 2000);
+    for (const button of this.element.querySelectorAll("button")) {
+      button.setAttribute("aria-label", `${button.textContent}: ${name}, ${style}`);
+    }
+    copyButton(this.#part(".copy"), () => ({ text: this.text }), announce);
+    this.#allowEditing(`Caption: ${name}, ${style}`, onEdit);
+    this.#show();
+  }
+
+  get text() {
+    return this.edit ?? this.reply?.caption ?? "";
+  }
+
+  get saved() {
+    return { query: this.query, reply: this.reply, edit: this.edit };
+  }
+
+  wait(reason) {
+    [this.state, this.#waitingFor] = ["pending", reason];
+    this.#show();
+  }
+
+  fail(error) {
+    [this.state, this.error] = ["failure", error];
+    this.#show();
+  }
+
+  succeed(query, reply) {
+    [this.state, this.query, this.reply] = ["success", query, reply];
+    this.#show();
+  }
+
+  #allowEditing(label, onEdit) {
+    const field = this.#part(".caption");
+    const setEdit = (text) => {
+      this.edit = text && text !== this.reply.caption ? text : undefined;
+      this.#show();
+      onEdit();
+    };
+    field.setAttribute("aria-label", label);
+    field.addEventListener("input", () => setEdit(field.innerText.replace(/\s+/g, " ").trim()));
+    field.addEventListener("blur", () => this.#showText());
+    field.addEventListener("keydown", (event) => {
+      if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+      event.preventDefault();
+      this.#part(".copy").focus();
+    });
+    this.#part(".edit").addEventListener("click", () => {
+      field.focus();
+      getSelection().selectAllChildren(field);
+      getSelection().collapseToEnd();
+    });
+    this.#part(".revert").addEventListener("click", () => {
+      this.#part(".edit").focus(); // The pressed button is about to be hidden.
+      setEdit(undefined);
     });
   }
 
-  wait(text) {
-    this.#show("pending", ".pending", text);
+  #show() {
+    const { reply, state } = this;
+    this.element.dataset.state = state;
+    this.element.hidden = state === "failure" && !reply;
+    this.#part(".success").hidden = !reply;
+    this.#part(".pending").textContent = reply ? "" : this.#waitingFor;
+    if (!reply) return;
+    if (document.activeElement !== this.#part(".caption")) this.#showText();
+    this.#part(".original").hidden = this.#part(".revert").hidden = this.edit === undefined;
+    this.#part(".original").textContent = `Edited. The model wrote: ${reply.caption}`;
+    fillList(
+      this.#part(".alternatives"),
+      reply.alternatives.map((one) => `${one.caption} (${percent(one.confidence)})`),
+    );
+    const status = { pending: this.#waitingFor, failure: "This is the earlier caption." }[state];
+    this.#part(".figures").textContent = status ?? figures(reply);
   }
 
-  fail(text) {
-    this.#show("failure", ".error", text);
-  }
-
-  succeed({ caption, confidence, keywords, alternatives, milliseconds }) {
-    this.#list(".keywords", keywords.map((one) => one.word));
-    this.#list(".alternatives", alternatives.map((one) => `${one.caption} (${percent(one.confidence)})`));
-    this.#part(".figures").textContent = `${percent(confidence)} confidence · ${Math.round(milliseconds)} ms`;
-    this.#show("success", ".caption", caption);
-  }
-
-  #show(state, selector, text) {
-    this.state = state;
-    this.text = this.#part(selector).textContent = text;
-    for (const one of ["pending", "failure", "success"]) this.#part(`.${one}`).hidden = one !== state;
-  }
-
-  #list(selector, texts) {
-    const items = texts.map((textContent) => Object.assign(document.createElement("li"), { textContent }));
-    this.#part(selector).replaceChildren(...items);
+  #showText() {
+    const field = this.#part(".caption");
+    if (field.textContent !== this.text) field.textContent = this.text;
   }
 
   #part(selector) {
@@ -51,17 +104,11 @@ export class Result {
   }
 }
 
-function percent(share) {
-  return `${Math.round(100 * share)}%`;
+function figures({ reliability, confidence, milliseconds }) {
+  const trust = reliability == null ? `${percent(confidence)} confidence` : `${percent(reliability)} reliable`;
+  return `${trust} · ${Math.round(milliseconds)} ms`;
 }
 
-async function copy(element) {
-  try {
-    await navigator.clipboard.writeText(element.textContent);
-    return true;
-  } catch {
-    // There is no clipboard API over plain HTTP, which is how a phone reaches a server at home.
-    getSelection().selectAllChildren(element);
-    return document.execCommand("copy");
-  }
+function percent(share) {
+  return `${Math.round(100 * share)}%`;
 }

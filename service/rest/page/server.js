@@ -1,13 +1,18 @@
 // Talking to the service: its key, its loading time, its full queue and its errors.
 
 const UNREACHABLE = "The server cannot be reached. Check that it is running.";
+const SPARE_SECONDS = 10;
+const SLOWEST_UPLOAD = 50_000; // Bytes a second.
 
 export class Server {
   #authorization = {};
   #connection = null;
   #listener;
 
-  /** `listener` has askKey(wasRefused), which resolves to a key, notify(text) and connected(model). */
+  /**
+   * `listener` has askKey(wasRefused), which resolves to a key, notify(text), connected(model), and
+   * refused(fields), which gives the words for options that the server refused.
+   */
   constructor(listener) {
     this.#listener = listener;
   }
@@ -17,24 +22,41 @@ export class Server {
     return (this.#connection ??= this.#connect());
   }
 
-  /** Waits out 401, 429 and 503, telling `onState` why. Any other failure is thrown, in words. */
   async caption(file, query, signal, onState) {
+    const response = await this.#post(`caption?${query}`, file, signal, onState);
+    const reply = parse(await response.body.text());
+    if (typeof reply?.caption !== "string") throw new Error(unexpected(response));
+    return { ...reply, milliseconds: serverTime(response) };
+  }
+
+  /** A JPEG of a file that the browser cannot show. */
+  async preview(file, signal) {
+    return (await this.#post("preview", file, signal, () => {})).body;
+  }
+
+  /** Waits out 401, 429 and 503, telling `onState` why. Any other failure is thrown, in words. */
+  async #post(path, file, signal, onState) {
     for (let refusals = 0; ; refusals++) {
       const connection = this.ready();
-      await checkFile(file, (await connection).limits.max_image_bytes);
+      const { limits } = await connection;
+      await checkFile(file, limits.max_image_bytes);
+      signal.throwIfAborted();
       onState("Captioning…");
       const headers = { ...this.#authorization, "Content-Type": "application/octet-stream" };
-      const request = fetch(`caption?${query}`, { method: "POST", body: file, headers, signal });
-      const response = await request.catch(() => Promise.reject(new Error(UNREACHABLE)));
-      if (response.ok) return { ...(await response.json()), milliseconds: serverTime(response) };
+      const seconds = Math.round(limits.timeout_seconds + SPARE_SECONDS + file.size / SLOWEST_UPLOAD);
+      const response = await send(path, { method: "POST", body: file, headers, signal }, seconds);
+      if (response.ok) return response;
+      const problem = parse(await response.body.text());
+      const detail = typeof problem?.detail === "string" ? problem.detail : unexpected(response);
+      signal.throwIfAborted();
       if (response.status === 401) {
         // Several requests are refused together, and only the first should ask.
         if (this.#connection === connection) this.#connection = null;
         onState("Waiting for the API key…");
       } else if (response.status === 429 || response.status === 503) {
-        onState(response.status === 429 ? "The server is busy. Waiting…" : await explain(response));
+        onState(response.status === 429 ? "The server is busy. Waiting…" : `${detail} Waiting…`);
       } else {
-        throw new Error(await explain(response));
+        throw new Error(problem?.fields?.length ? this.#listener.refused(problem.fields) : detail);
       }
       await pause(response, refusals);
     }
@@ -42,9 +64,9 @@ export class Server {
 
   async #connect() {
     for (;;) {
-      const response = await fetch("model", { headers: this.#authorization }).catch(() => null);
-      const model = response?.ok && (await response.json().catch(() => null));
-      if (model) {
+      const response = await send("model", { headers: this.#authorization }, SPARE_SECONDS).catch(() => null);
+      const model = response?.ok && parse(await response.body.text());
+      if (model?.styles) {
         this.#listener.connected(model);
         return model;
       }
@@ -55,29 +77,52 @@ export class Server {
         this.#authorization = { Authorization: `Bearer ${bytes}` };
       } else {
         const loading = "The model is loading. You can add photos now; they are captioned when it is ready.";
-        this.#listener.notify(response?.status === 503 ? loading : UNREACHABLE);
+        this.#listener.notify(response?.status === 503 ? loading : response ? unexpected(response) : UNREACHABLE);
         await pause(response, 0);
       }
     }
   }
 }
 
-/** Faults that a browser would report as a lost connection, or only after a long upload. */
+/** The whole reply, with its body as a Blob, unless that takes longer than `seconds`. */
+async function send(path, request, seconds) {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), 1000 * seconds);
+  try {
+    const signal = AbortSignal.any([late.signal, request.signal].filter(Boolean));
+    const response = await fetch(path, { ...request, signal });
+    return { ok: response.ok, status: response.status, headers: response.headers, body: await response.blob() };
+  } catch {
+    throw new Error(late.signal.aborted ? `The server did not answer within ${seconds} seconds.` : UNREACHABLE);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Faults that a browser would report as a lost connection, or the server in words meant for programmers. */
 async function checkFile(file, limit) {
   if (file.size > limit) {
     const bytes = (count) => `${count.toLocaleString("en")} bytes`;
     throw new Error(`This file has ${bytes(file.size)}, over the limit of ${bytes(limit)}. Use a smaller one.`);
   }
-  try {
-    await file.slice(0, 1).arrayBuffer();
-  } catch {
-    throw new Error("This file cannot be read. If it is a folder, add the photos inside it.");
+  const head = await file.slice(0, 512).text().catch(() => null);
+  if (head === null) throw new Error("This file cannot be read. If it has been moved or changed, add it again.");
+  // An SVG, a PDF and a web page begin as text too, and the server knows what to say of those.
+  if (/^\s*[^\s<%]/.test(head) && !/[\0-\x08\x0e-\x1f]/.test(head)) {
+    throw new Error("This is a text file, not a picture. Choose a photo, a screenshot or a drawing.");
   }
 }
 
-async function explain(response) {
-  const problem = await response.json().catch(() => null); // A proxy's error page is not JSON.
-  return problem?.detail ?? `The server gave an unexpected answer (HTTP ${response.status}).`;
+function parse(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+function unexpected({ status }) {
+  return `The answer (HTTP ${status}) did not come from unicap. A proxy or a sign-in page may be in the way.`;
 }
 
 /** At least Retry-After; longer as refusals add up, and spread so that retries do not come together. */

@@ -1,0 +1,40 @@
+// Small helpers for the document. Text only ever goes in as textContent.
+
+export const byId = (id) => document.getElementById(id);
+
+export function fromTemplate(id) {
+  return byId(id).content.firstElementChild.cloneNode(true);
+}
+
+export function fillList(list, texts) {
+  const item = (textContent) => Object.assign(document.createElement("li"), { textContent, dir: "auto" });
+  list.replaceChildren(...texts.map(item));
+}
+
+/** A screen reader would repeat a live region that is given the same text again. */
+export function say(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+export function count(number, noun) {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+let release = null;
+let clickEnded = Promise.resolve();
+addEventListener("mousedown", () => release ?? (clickEnded = new Promise((done) => (release = done))), true);
+for (const type of ["mouseup", "dragend", "keydown", "change"]) {
+  addEventListener(type, endClick, true);
+}
+
+function endClick({ type, target }) {
+  // An open list of a <select> takes the mouseup, so its change counts as one.
+  if (type === "change" && target.localName !== "select") return;
+  if (release) setTimeout(release);
+  release = null;
+}
+
+/** Pressing a button ends the typing in a field. If the page moved just then, the click would miss. */
+export function afterClick(action) {
+  return () => clickEnded.then(action);
+}

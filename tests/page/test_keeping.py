@@ -1,0 +1,126 @@
+"""Editing captions, keeping them, and taking them away."""
+
+import csv
+import json
+import zipfile
+
+from playwright.sync_api import expect
+
+from tests.page.actions import amend_replies, clipboard, count_requests, open_with, pick, reply_to
+from tests.toys import STYLES, picture
+from train.sources import Source, read_source
+
+IMAGE = picture()
+MINE = 'Zoë\'s "red" bus, at dusk'
+
+
+def edit(page, name, text):
+    page.get_by_role("textbox", name=f"Caption: {name}").fill(text)
+    page.keyboard.press("Enter")
+
+
+def download(page, label, folder):
+    page.get_by_text("Download", exact=True).click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
+def learned(path):
+    return {sample.image.name: list(sample.captions) for sample in read_source(Source(path=path))}
+
+
+def test_an_edit_outlasts_new_options_and_can_be_undone(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    caption = page.locator(".caption")
+    page.get_by_role("button", name="Edit: a.png").click()
+    page.keyboard.type(" Mine.\n")
+    mine = f"{reply_to(running, IMAGE)['caption']} Mine."
+    page.get_by_role("button", name="Copy alt text").click()
+    assert clipboard(page) == mine
+    for style, text in ((STYLES[1], reply_to(running, IMAGE, style=STYLES[1])["caption"]), (STYLES[0], mine)):
+        page.get_by_role("combobox", name="Style").select_option(style)
+        expect(caption).to_have_text(text)
+    page.get_by_label("Begin with").fill("The red")
+    page.keyboard.press("Enter")
+    written = reply_to(running, IMAGE, prefix="The red")["caption"]
+    expect(page.locator(".original")).to_contain_text(written)
+    expect(caption).to_have_text(mine)
+    page.get_by_role("button", name="Undo edit").click()
+    expect(caption).to_have_text(written)
+
+
+def test_a_reload_loses_nothing_even_with_the_server_down(page, running):
+    open_with(page, running, {"a.png": IMAGE, "b.png": picture(1), "gone.png": picture(2)})
+    page.get_by_role("combobox", name="Style").select_option(STYLES[1])
+    captions = [MINE, reply_to(running, picture(1), style=STYLES[1])["caption"]]
+    expect(page.locator(".caption").nth(1)).to_have_text(captions[1])
+    expect(page.locator("#progress")).to_have_text("3 of 3 photos captioned.")
+    page.get_by_role("button", name="Remove gone.png").click()
+    edit(page, "a.png", MINE)
+    expect(page.get_by_role("link", name="API reference")).to_have_attribute("target", "_blank")
+
+    requests = count_requests(page)
+    page.route("**/model", lambda route: route.abort())
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    expect(page.locator(".caption")).to_have_text(captions)
+    expect(page.locator(".preview img").first).to_have_js_property("naturalWidth", 16)
+    page.unroute("**/model")
+    expect(page.get_by_role("combobox", name="Style")).to_have_value(STYLES[1])
+    expect(page.locator("#progress")).to_have_text("2 of 2 photos captioned.")
+    assert requests == []
+    page.get_by_role("button", name="Caption again").click()
+    expect(page.get_by_role("status")).to_have_text("2 of 2 photos captioned.")
+    assert len(requests) == 2
+
+
+def test_a_browser_that_stores_nothing_is_warned_of_and_still_works(page, running):
+    page.add_init_script("IDBFactory.prototype.open = () => { throw new DOMException('', 'SecurityError') }")
+    open_with(page, running, {"a.png": IMAGE})
+    expect(page.get_by_text("cannot keep your work")).to_be_visible()
+
+
+def test_add_style_reads_every_download(page, running, tmp_path):
+    photos = {"café.png": IMAGE, "twin.png": picture(1), "twin.jpg": picture(2)}
+    expected = {name: [reply_to(running, data)["caption"]] for name, data in photos.items()} | {
+        "café.png": [MINE]
+    }
+    (album := tmp_path / "album").mkdir()
+    for name, data in (photos | {"broken.png": b"\0"}).items():
+        (album / name).write_bytes(data)
+    page.goto(running.url)
+    page.locator("#folder-picker").set_input_files(album)
+    expect(page.locator("#progress")).to_have_text("3 of 4 photos captioned, 1 failed.")
+    (album / "broken.png").unlink()
+    edit(page, "album/café.png", MINE)
+
+    for label, folder in (("CSV", album), ("JSON Lines", tmp_path)):
+        assert learned(download(page, label, folder)) == expected
+    expect(page.get_by_role("alert")).to_contain_text("leaves out 1 photo")
+    for label, folder in (("Zip of .txt", tmp_path), ("Zip of photos", tmp_path / "elsewhere")):
+        with zipfile.ZipFile(download(page, label, tmp_path)) as archive:
+            archive.extractall(folder)
+        assert learned(folder / "album") == expected
+    assert (tmp_path / "elsewhere" / "album" / "café.png").read_bytes() == IMAGE
+    page.get_by_role("button", name="Copy all").click()
+    assert sorted(clipboard(page).splitlines()) == sorted(
+        f"album/{name}\t{text}" for name, (text,) in expected.items()
+    )
+
+
+def test_text_from_a_picture_is_no_formula_and_pasted_photos_get_names(page, running, tmp_path):
+    formula = '=HYPERLINK("x"),\r\n@A1'
+    line = {"text": formula, "box": [0, 0, 1, 1], "confidence": 1}
+    amend_replies(page, lambda _: {"caption": "+1 for this", "text": [line]})
+    open_with(page, running, {"-image.png": IMAGE})
+    pick(page, {"-image.png": picture(kind="BMP")})
+    expect(page.locator("#progress")).to_have_text("2 of 2 photos captioned.")
+    with download(page, "CSV", tmp_path).open(encoding="utf-8-sig", newline="") as file:
+        cells = [(row["file_name"], row["caption"], row["text"]) for row in csv.DictReader(file)]
+    assert cells == [
+        (name, "'+1 for this", '\'=HYPERLINK("x"),  @A1') for name in ("'-image (2).png", "'-image.png")
+    ]
+    first = download(page, "JSON Lines", tmp_path).read_text(encoding="utf-8").splitlines()[0]
+    assert json.loads(first)["text"] == [line]
