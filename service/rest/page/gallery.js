@@ -21,7 +21,7 @@ export class Gallery {
   constructor(server, options, store) {
     [this.#server, this.#options, this.#store] = [server, options, store];
     byId("clear").addEventListener("click", (event) => event.detail > 1 || this.remove(this.cards));
-    byId("undo").addEventListener("click", () => this.#undoRemoval());
+    byId("undo").addEventListener("click", (event) => event.detail > 1 || this.#undoRemoval());
     byId("order").addEventListener("change", () => this.#sort());
     byId("retry").addEventListener("click", () => {
       byId("order").focus(); // The pressed button is about to be hidden.
