@@ -27,7 +27,7 @@ from model.images.raw import open_raw
 Image.MAX_IMAGE_PIXELS = None
 # glibc maps a block of this size on its own, and so gives it back when it is freed. It would keep Pillow's
 # usual 16 MiB blocks in the heap of each thread that had decoded a large picture.
-Image.core.set_block_size(64 * 2**20)
+Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
 _LARGEST_ICON = 1024
 

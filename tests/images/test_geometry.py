@@ -82,9 +82,12 @@ def test_specks_and_slivers_keep_their_colour(size, preprocessing):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("image_format", [name for name in FORMATS if name not in ("GIF", "BMP", "JXL")])
+@pytest.mark.parametrize("image_format", [name for name in FORMATS if name not in ("GIF", "BMP")])
 def test_orientation_is_applied_once(image_format, orientation):
-    data = encode(photo(), image_format, exif=tagged(orientation))
+    if image_format == "JXL":  # Its header holds the turn, which recompressing a JPEG takes from the EXIF.
+        data = pytest.importorskip("pylibjxl").jpeg_to_jxl(encode(photo(), "JPEG", exif=tagged(orientation)))
+    else:
+        data = encode(photo(), image_format, exif=tagged(orientation))
     if image_format == "HEIC":
         assert pillow_heif.open_heif(io.BytesIO(data)).size == upright(photo(), orientation).size
     assert difference(decode_image(data, SMALL), plain(upright(photo(), orientation), 32)).mean() < 5
