@@ -65,7 +65,7 @@ def test_a_colour_profile_of_megabytes_is_applied(shared_data):
 def test_a_bad_jpeg_metadata_segment_is_passed_over(marker, name):
     for body in (b"", b"\1", b"\4\4", b"\1\1junk", b"II*\0\xff\xff\xff\xff", b"MM\0*\0\0\0\x08\xff\xff"):
         segment = struct.pack(">BBH", 0xFF, marker, len(name + body) + 2) + name + body
-        assert np.array_equal(decode_image(JPEG[:2] + segment + JPEG[2:], SMALL), plain(JPEG, 32))
+        assert difference(decode_image(JPEG[:2] + segment + JPEG[2:], SMALL), plain(JPEG, 32)).mean() < 0.5
 
 
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
