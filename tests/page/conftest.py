@@ -24,14 +24,25 @@ def browser():
         browser.close()
 
 
+@pytest.fixture(scope="package")
+def context(browser):
+    """A context for each test would double their time."""
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    context.new_page()  # It stays open, to clear the storage between tests.
+    return context
+
+
 @pytest.fixture
-def page(browser):
+def page(context):
     """With empty storage. An uncaught error or a breach of the content policy fails the test."""
-    page, faults = browser.new_page(permissions=["clipboard-read", "clipboard-write"]), []
+    page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
     yield page
+    origin = page.evaluate("location.origin")
     page.close()
+    storage = {"origin": origin, "storageTypes": "indexeddb"}
+    context.new_cdp_session(context.pages[0]).send("Storage.clearDataForOrigin", storage)
     assert not faults
 
 

@@ -12,6 +12,11 @@ from tests.servers import Gate, toy_engine, toy_server
 from tests.toys import ToyEncoder, picture, toy_pipeline
 
 IMAGE = picture()
+# Lets a test run a request's deadline at once. Playwright's clock would stay on for the tests that follow.
+KEEP_LONG_TIMER = """() => {
+    const wait = setTimeout;
+    window.setTimeout = (action, ms) => wait(ms > 10_000 ? (window.longTimer = action) : action, ms);
+}"""
 
 
 def test_bad_files_fail_alone_once_and_in_words(page, running):
@@ -92,7 +97,6 @@ def test_an_option_that_the_server_refuses_is_marked_and_the_caption_stays(page,
 
 
 def test_a_lost_hung_or_proxied_request_fails_in_words_and_only_the_failed_go_again(page, running):
-    page.clock.install()
     open_with(page, running, {"good.png": picture(1)})
     requests, error = count_requests(page), page.locator(".error:visible")
     page.route("**/caption?*", lambda route: route.abort(), times=1)
@@ -104,9 +108,10 @@ def test_a_lost_hung_or_proxied_request_fails_in_words_and_only_the_failed_go_ag
         page.get_by_role("button", name="Try again").click()
         expect(error).to_contain_text(f"(HTTP {status}) did not come from unicap")
     page.route("**/caption?*", lambda route: None, times=1)
+    page.evaluate(KEEP_LONG_TIMER)
     with page.expect_request("**/caption?*"):
         page.get_by_role("button", name="Retry failed").click()
-    page.clock.fast_forward("05:00")
+    page.evaluate("longTimer()")
     expect(error).to_contain_text("did not answer within")
     page.get_by_role("button", name="Retry failed").click()
     expect(page.locator("#progress")).to_have_text("2 of 2 photos captioned.")
