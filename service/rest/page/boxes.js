@@ -74,7 +74,12 @@ export class Boxes {
     on("pointerup", (event) => {
       const [x0, y0, x1, y1] = box(event);
       if (Math.min(x1 - x0, y1 - y0) < LEAST_DRAG) return;
-      this.#set([...this.regions, box(event).map((edge) => edge.toFixed(3)).join(",")]);
+      this.#set([
+        ...this.regions,
+        box(event)
+          .map((edge) => edge.toFixed(3))
+          .join(","),
+      ]);
     });
     on("lostpointercapture", () => {
       drag.abort();
@@ -107,7 +112,10 @@ export class Boxes {
     });
     this.#layer.replaceChildren(...outlines);
     const removers = this.regions.map((_, index) => {
-      const button = Object.assign(document.createElement("button"), { type: "button", textContent: `Box ${index + 1} ×` });
+      const button = Object.assign(document.createElement("button"), {
+        type: "button",
+        textContent: `Box ${index + 1} ×`,
+      });
       button.setAttribute("aria-label", `Remove box ${index + 1}`);
       button.addEventListener("click", (event) => {
         if (event.detail > 1) return;
@@ -126,8 +134,10 @@ function findProblem(regions) {
     const edges = region.split(",").map((edge) => (/^-?[\d.]+$/.test(edge) ? Number(edge) : NaN));
     const [x0, y0, x1, y1] = edges;
     const box = `Box ${index + 1}`;
-    if (edges.length !== 4 || edges.some(Number.isNaN)) return `${box} needs four numbers, such as 0,0,0.5,1.`;
-    if (edges.some((edge) => edge < 0 || edge > 1)) return `${box} needs fractions of the photo, from 0 to 1.`;
+    if (edges.length !== 4 || edges.some(Number.isNaN))
+      return `${box} needs four numbers, such as 0,0,0.5,1.`;
+    if (edges.some((edge) => edge < 0 || edge > 1))
+      return `${box} needs fractions of the photo, from 0 to 1.`;
     if (Math.min(x1 - x0, y1 - y0) < LEAST_SIDE) {
       return `${box} needs its left and top edges first, then a right and a bottom edge beyond them.`;
     }

@@ -32,7 +32,10 @@ export class Card {
     this.removeButton.setAttribute("aria-label", `Remove ${photo.name}`);
     // By a double click's second half, the next photo's button has moved under the pointer.
     this.removeButton.addEventListener("click", (event) => event.detail > 1 || host.remove([this]));
-    this.removeButton.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+    this.removeButton.addEventListener(
+      "keydown",
+      (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
+    );
     this.#part(".retry").setAttribute("aria-label", `Try again: ${photo.name}`);
     this.#part(".retry").addEventListener("click", () => {
       this.removeButton.focus(); // The pressed button is about to be hidden.
@@ -106,7 +109,12 @@ export class Card {
     this.#requests.set(result, { query, controller });
     result.wait("Waiting…");
     try {
-      const reply = await this.#host.caption(this.photo.file, query, signal, (text) => signal.aborted || result.wait(text));
+      const reply = await this.#host.caption(
+        this.photo.file,
+        query,
+        signal,
+        (text) => signal.aborted || result.wait(text),
+      );
       if (!signal.aborted) result.succeed(query, reply);
     } catch (error) {
       if (!signal.aborted) result.fail(error.message);

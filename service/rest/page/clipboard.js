@@ -18,7 +18,11 @@ async function copy(text) {
   } catch {
     // There is no clipboard API over plain HTTP, which is how a phone reaches a server at home.
     const focused = document.activeElement;
-    const field = Object.assign(document.createElement("textarea"), { value: text, readOnly: true, className: "unseen" });
+    const field = Object.assign(document.createElement("textarea"), {
+      value: text,
+      readOnly: true,
+      className: "unseen",
+    });
     document.body.append(field);
     field.select();
     const copied = document.execCommand("copy");

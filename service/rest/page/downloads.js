@@ -4,12 +4,25 @@ import { copyButton } from "./clipboard.js";
 import { byId, count } from "./dom.js";
 import { zip } from "./zip.js";
 
-const COLUMNS = ["file_name", "caption", "style", "edited", "kind", "reliability", "confidence", "tags", "text"];
+const COLUMNS = [
+  "file_name",
+  "caption",
+  "style",
+  "edited",
+  "kind",
+  "reliability",
+  "confidence",
+  "tags",
+  "text",
+];
 const FILES = {
   csv: ["captions.csv", csv],
   jsonl: ["captions.jsonl", (cards) => new Blob(rows(cards).map((row) => `${JSON.stringify(row)}\n`))],
   sidecars: ["sidecars.zip", (cards) => zip(sidecars(cards))],
-  photos: ["photos.zip", (cards) => zip([...cards.map(({ photo }) => [safePath(photo.name), photo.file]), ...sidecars(cards)])],
+  photos: [
+    "photos.zip",
+    (cards) => zip([...cards.map(({ photo }) => [safePath(photo.name), photo.file]), ...sidecars(cards)]),
+  ],
 };
 
 export function offerDownloads(gallery, notify) {
@@ -64,7 +77,11 @@ function rows(cards) {
 
 function csv(cards) {
   const table = rows(cards).map(({ tags = [], text = [], ...row }) => {
-    const cells = { ...row, tags: tags.map((tag) => tag.word).join(", "), text: text.map((line) => line.text).join(" / ") };
+    const cells = {
+      ...row,
+      tags: tags.map((tag) => tag.word).join(", "),
+      text: text.map((line) => line.text).join(" / "),
+    };
     return COLUMNS.map((column) => `"${asCell(String(cells[column] ?? "")).replaceAll('"', '""')}"`);
   });
   // Without the byte order mark, Excel does not read UTF-8.

@@ -32,7 +32,8 @@ export class Gallery {
   /** Each of `files` is {file, name}. One that is here already is left as it is. */
   add(files) {
     const here = new Map(this.cards.map(({ photo }) => [photo.name.toLowerCase(), photo.file]));
-    const first = Math.min(0, ...[...this.cards, ...this.#lastRemoved].map(({ photo }) => photo.place)) - files.length;
+    const first =
+      Math.min(0, ...[...this.cards, ...this.#lastRemoved].map(({ photo }) => photo.place)) - files.length;
     const photos = files.flatMap(({ file, name }, index) => {
       const twin = here.get(name.toLowerCase());
       if (twin?.size === file.size && twin.lastModified === file.lastModified) return [];
@@ -119,7 +120,9 @@ export class Gallery {
 
   #sort() {
     const byReliability = byId("order").value === "reliability";
-    this.cards.sort((a, b) => (byReliability && a.reliability - b.reliability) || a.photo.place - b.photo.place);
+    this.cards.sort(
+      (a, b) => (byReliability && a.reliability - b.reliability) || a.photo.place - b.photo.place,
+    );
     // Only those out of place are moved, because moving an element takes the focus from it.
     let next = byId("photos").firstElementChild;
     for (const { element } of this.cards) {
@@ -130,7 +133,9 @@ export class Gallery {
 
   #showProgress() {
     const total = this.cards.length;
-    const [done, failed] = ["success", "failure"].map((state) => this.cards.filter((card) => card.state === state).length);
+    const [done, failed] = ["success", "failure"].map(
+      (state) => this.cards.filter((card) => card.state === state).length,
+    );
     const progress = `${done} of ${count(total, "photo")} captioned${failed ? `, ${failed} failed` : ""}.`;
     byId("progress").textContent = total ? progress : this.#whenEmpty;
     byId("actions").hidden = !total;

@@ -9,12 +9,23 @@ const UNWANTED = /^(\.|(@eaDir|#recycle|\$RECYCLE\.BIN|__MACOSX)$)/i;
 /** `onFiles` gets a list of {file, name}, and how many files in the folders were not pictures. */
 export function watchForFiles({ onFiles, onLink }) {
   const take = (found) => {
-    const wanted = found.filter(({ name }) => !name.split("/").slice(1).some((part) => UNWANTED.test(part)));
+    const wanted = found.filter(
+      ({ name }) =>
+        !name
+          .split("/")
+          .slice(1)
+          .some((part) => UNWANTED.test(part)),
+    );
     // A file that was chosen by itself is tried whatever its name.
-    const pictures = wanted.filter(({ name }) => !name.includes("/") || SUFFIXES.some((end) => name.toLowerCase().endsWith(end)));
+    const pictures = wanted.filter(
+      ({ name }) => !name.includes("/") || SUFFIXES.some((end) => name.toLowerCase().endsWith(end)),
+    );
     onFiles(pictures, wanted.length - pictures.length);
   };
-  for (const [button, picker] of [["choose", "picker"], ["choose-folder", "folder-picker"]].map((ids) => ids.map(byId))) {
+  for (const [button, picker] of [
+    ["choose", "picker"],
+    ["choose-folder", "folder-picker"],
+  ].map((ids) => ids.map(byId))) {
     button.addEventListener("click", () => picker.click());
     picker.addEventListener("change", () => {
       const found = [...picker.files].map(named);
@@ -71,7 +82,10 @@ async function walk(entry) {
   }
   const [reader, children] = [entry.createReader(), []];
   // Chromium hands over a hundred entries at a time.
-  for (let batch; (batch = await new Promise((resolve) => reader.readEntries(resolve, () => resolve([])))).length; ) {
+  for (
+    let batch;
+    (batch = await new Promise((resolve) => reader.readEntries(resolve, () => resolve([])))).length;
+  ) {
     children.push(...batch.filter((child) => !UNWANTED.test(child.name)));
   }
   return (await Promise.all(children.sort(byName).map(walk))).flat();

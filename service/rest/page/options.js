@@ -20,7 +20,10 @@ export class OptionsForm {
       this.#check();
       onChange(again);
     };
-    this.#form.addEventListener("change", afterClick(() => changed(false)));
+    this.#form.addEventListener(
+      "change",
+      afterClick(() => changed(false)),
+    );
     this.#form.addEventListener("submit", (event) => {
       event.preventDefault();
       // Enter in a field submits the form too, and its change has just asked for new captions.
@@ -55,7 +58,9 @@ export class OptionsForm {
     if (!this.#accepted) return null;
     const { style: select, compare } = this.#form.elements;
     const styles = compare.checked ? [...select.options].map((option) => option.value) : [select.value];
-    const given = [...this.#accepted].filter(([name, value]) => !["compare", "style"].includes(name) && value.trim());
+    const given = [...this.#accepted].filter(
+      ([name, value]) => !["compare", "style"].includes(name) && value.trim(),
+    );
     return styles.map((style) => new URLSearchParams([...given, ["style", style]]));
   }
 
@@ -91,13 +96,17 @@ export class OptionsForm {
       hint.classList.toggle("problem", Boolean(problem));
     }
     // Nobody would see a mark inside a closed section.
-    if (problem) for (const section of this.#form.querySelectorAll("details")) section.open ||= section.contains(field);
+    if (problem)
+      for (const section of this.#form.querySelectorAll("details")) section.open ||= section.contains(field);
   }
 }
 
 function labelOf(field) {
   const words = [...field.labels[0].childNodes].filter((node) => node.nodeType === Node.TEXT_NODE);
-  return words.map((node) => node.data).join("").trim();
+  return words
+    .map((node) => node.data)
+    .join("")
+    .trim();
 }
 
 function findProblem(field) {
@@ -106,7 +115,12 @@ function findProblem(field) {
     return `Give a ${field.step === "any" ? "" : "whole "}number from ${field.min} to ${field.max}.`;
   }
   const { most, characters } = field.dataset;
-  const entries = most ? field.value.split(",").map((entry) => entry.trim()).filter(Boolean) : [field.value];
+  const entries = most
+    ? field.value
+        .split(",")
+        .map((entry) => entry.trim())
+        .filter(Boolean)
+    : [field.value];
   if (entries.length > most) return `Give at most ${most}, not ${entries.length}.`;
   if (entries.some((entry) => [...entry].length > characters)) {
     return `Keep ${most ? "each" : "it"} to ${characters} characters or fewer.`;

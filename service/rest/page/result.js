@@ -105,7 +105,8 @@ export class Result {
 }
 
 function figures({ reliability, confidence, milliseconds }) {
-  const trust = reliability == null ? `${percent(confidence)} confidence` : `${percent(reliability)} reliable`;
+  const trust =
+    reliability == null ? `${percent(confidence)} confidence` : `${percent(reliability)} reliable`;
   return `${trust} · ${Math.round(milliseconds)} ms`;
 }
 

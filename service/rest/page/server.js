@@ -77,7 +77,9 @@ export class Server {
         this.#authorization = { Authorization: `Bearer ${bytes}` };
       } else {
         const loading = "The model is loading. You can add photos now; they are captioned when it is ready.";
-        this.#listener.notify(response?.status === 503 ? loading : response ? unexpected(response) : UNREACHABLE);
+        this.#listener.notify(
+          response?.status === 503 ? loading : response ? unexpected(response) : UNREACHABLE,
+        );
         await pause(response, 0);
       }
     }
@@ -91,9 +93,16 @@ async function send(path, request, seconds) {
   try {
     const signal = AbortSignal.any([late.signal, request.signal].filter(Boolean));
     const response = await fetch(path, { ...request, signal });
-    return { ok: response.ok, status: response.status, headers: response.headers, body: await response.blob() };
+    return {
+      ok: response.ok,
+      status: response.status,
+      headers: response.headers,
+      body: await response.blob(),
+    };
   } catch {
-    throw new Error(late.signal.aborted ? `The server did not answer within ${seconds} seconds.` : UNREACHABLE);
+    throw new Error(
+      late.signal.aborted ? `The server did not answer within ${seconds} seconds.` : UNREACHABLE,
+    );
   } finally {
     clearTimeout(timer);
   }
@@ -103,10 +112,16 @@ async function send(path, request, seconds) {
 async function checkFile(file, limit) {
   if (file.size > limit) {
     const bytes = (count) => `${count.toLocaleString("en")} bytes`;
-    throw new Error(`This file has ${bytes(file.size)}, over the limit of ${bytes(limit)}. Use a smaller one.`);
+    throw new Error(
+      `This file has ${bytes(file.size)}, over the limit of ${bytes(limit)}. Use a smaller one.`,
+    );
   }
-  const head = await file.slice(0, 512).text().catch(() => null);
-  if (head === null) throw new Error("This file cannot be read. If it has been moved or changed, add it again.");
+  const head = await file
+    .slice(0, 512)
+    .text()
+    .catch(() => null);
+  if (head === null)
+    throw new Error("This file cannot be read. If it has been moved or changed, add it again.");
   // An SVG, a PDF and a web page begin as text too, and the server knows what to say of those.
   if (/^\s*[^\s<%]/.test(head) && !/[\0-\x08\x0e-\x1f]/.test(head)) {
     throw new Error("This is a text file, not a picture. Choose a photo, a screenshot or a drawing.");

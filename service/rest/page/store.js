@@ -22,7 +22,10 @@ export class Store {
       TABLES.map((table) => this.#use(table, "readonly", (rows) => rows.getAll())),
     );
     const savedById = new Map(cards.map((card) => [card.id, card.saved]));
-    return { photos: photos.map((photo) => ({ photo, saved: savedById.get(photo.id) })), options: options[0] };
+    return {
+      photos: photos.map((photo) => ({ photo, saved: savedById.get(photo.id) })),
+      options: options[0],
+    };
   }
 
   savePhoto(photo) {
