@@ -1,17 +1,16 @@
 """The plain and the meshed decoder on one core, with random weights: python -m benchmarks.decoders"""
 
-import math
 import statistics
 import time
 from dataclasses import replace
 
 import torch
-from torch import Tensor
 
 from model.bundle import STARTER, load_bundle
 from model.network import CachedDecoder, Captioner, Prompt
 from model.network.packed import pack_matrices
 from model.search.beam import BeamSearch
+from model.search.script import Script
 from model.text.tokenizer import END
 
 _TOKENS, _BEAMS, _REPEATS = 12, 3, 9
@@ -24,6 +23,7 @@ def main() -> None:
     for meshed in (False, True):
         network = Captioner(replace(starter.config, encoder_layers=3, meshed=meshed), starter.sizes).eval()
         size = sum(weight.numel() for weight in network.parameters())
+        network.output_bias[END] = -1e4  # Every caption runs to the limit.
         pack_matrices(network)
         one, eight = (
             statistics.median(_seconds(network, batch) for _ in range(_REPEATS)) for batch in (1, 8)
@@ -39,15 +39,10 @@ def _seconds(network: Captioner, batch: int) -> float:
     prompt = Prompt.build([[[1, 2]] * config.keywords] * batch, [0] * batch, config.keyword_tokens)
     decoder = CachedDecoder(network, batch, _BEAMS, _TOKENS + 1)
     decoder.start(grid, torch.randn(batch, sizes.vector_width), prompt)
-    search = BeamSearch(decoder, batch, _BEAMS, _TOKENS + 1, grid.device, [_never_end])
-    search.start([_BEAMS] * batch, [_TOKENS] * batch)
+    search = BeamSearch(decoder, (batch, _BEAMS, _TOKENS + 1), grid.device)
+    search.start([Script(_BEAMS, _TOKENS)] * batch)
     search.run()
     return time.perf_counter() - started
-
-
-def _never_end(scores: Tensor, tokens: Tensor, step: Tensor) -> Tensor:
-    scores[..., END] = -math.inf
-    return scores
 
 
 if __name__ == "__main__":

@@ -24,8 +24,9 @@ from model.features import pool_grid
 from model.network import Architecture, Captioner, Prompt, Sizes
 from model.runtime.cuda_graphs import bucket, decoding_stream
 from model.runtime.precision import convert_matrices, products_in
-from model.search.fluency import Fluency
 from model.search.graphed import GraphedSearch
+from model.search.script import Script
+from model.search.steering import Vocabulary
 from model.text.tokenizer import Tokenizer
 
 _TOKENS = 12  # A typical caption. Random weights would not stop by themselves.
@@ -45,8 +46,12 @@ class _Tower(nn.Module):
         return grid.float(), nn.functional.normalize(self.trunk.forward_head(grid).float(), dim=-1)
 
 
-class _Vocabulary(list[str]):
-    """As much of a tokenizer as the fluency rules look at. No token may end a caption early."""
+class _Pieces(list[str]):
+    """As much of a tokenizer as steering looks at. No token may end a caption early."""
+
+    @property
+    def pieces(self) -> list[str]:
+        return self
 
     def whole_word(self, word: str) -> None:
         return None
@@ -67,7 +72,7 @@ class _RandomStarter:
         self.encoder = TorchImageEncoder(_Tower(), 224, device, self.dtype)
         self.dictionary = torch.randn(768, len(words), device=device)
         self.stream = decoding_stream(device)
-        self.rules = [Fluency(cast(Tokenizer, _Vocabulary([""] * len(pieces))), 0.0, device)]
+        self.vocabulary = Vocabulary(cast(Tokenizer, _Pieces([""] * len(pieces))), 0.0, device)
 
     def job(self, batch: int) -> Callable[[], float]:
         """Captions one batch, and returns the seconds that it took."""
@@ -76,7 +81,7 @@ class _RandomStarter:
         patches = (config.grid_side or 14) ** 2
         with torch.inference_mode(), products_in(self.dtype, self.device):
             search = GraphedSearch(
-                self.network, bucket(batch), patches, _BEAMS, _STEPS, self.dtype, self.rules
+                self.network, self.vocabulary, (bucket(batch), _BEAMS, _STEPS), patches, self.dtype
             )
 
         @torch.inference_mode()
@@ -90,7 +95,7 @@ class _RandomStarter:
                 prompt = Prompt.build(spellings, [0] * batch, config.keyword_tokens).to(self.device)
                 grid = pool_grid(features.grid, config.grid_side)
                 with lock, products_in(self.dtype, self.device):
-                    search.run(grid, features.vector, prompt, [_BEAMS] * batch, [_TOKENS] * batch)
+                    search.run(grid, features.vector, prompt, [Script(_BEAMS, _TOKENS)] * batch)
             return time.perf_counter() - started
 
         return caption

@@ -14,11 +14,10 @@ from model.api.reply import CaptionReply
 from model.bundle import STARTER, load_bundle
 from model.generator import Generator
 from model.keywords import KeywordIndex
-from model.network.packed import pack_matrices
 from model.options import Options
 from train.data.filters import dangles, stutters
-from train.evaluation.cider import CiderD, corpus_cider
-from train.evaluation.words import tokenize
+from train.evaluation.metrics.cider import CiderD, corpus_cider
+from train.evaluation.metrics.words import tokenize
 from train.sources import Sample, Source, read_source
 
 _SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -27,10 +26,8 @@ _TRAINED_DISHES = 5000  # The starter's recipe reads this many.
 
 def main(data: Path, bulk: Path, photos: int = 300) -> None:
     eyes, bundle, flickr = Eyes(), load_bundle(STARTER), data / "flickr8k"
-    if not eyes.hardware.on_gpu:
-        pack_matrices(bundle.network)
     generator, index = (
-        Generator(bundle),
+        Generator(bundle, quantized=not eyes.hardware.on_gpu),
         KeywordIndex(bundle.dictionary, margin=bundle.manifest.naming_margin),
     )
     torch.set_num_threads(1)

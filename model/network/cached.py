@@ -6,14 +6,12 @@ image are stored once. After `start`, every shape is fixed and every update is i
 a CUDA graph needs.
 """
 
-from typing import cast
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from model.network.captioner import Captioner
-from model.network.layers import CacheWrite, DecoderLayer
+from model.network.layers import CacheWrite
 from model.network.prompt import Prompt
 from model.text.tokenizer import END
 
@@ -24,7 +22,6 @@ class CachedDecoder:
     ) -> None:
         config, device = network.config, network.output_bias.device
         self._network = network
-        self._layers = cast(list[DecoderLayer], list(network.layers))
         self._room = config.keyword_tokens
         slots, depth = self._room + beams * steps, config.width // config.heads
         shape = (config.decoder_layers, 2, images, config.heads, slots, depth)
@@ -40,8 +37,7 @@ class CachedDecoder:
     def start(self, grid: Tensor, vector: Tensor, prompt: Prompt) -> None:
         """Encode the images and read the keywords: the work that is done once an image."""
         network, length = self._network, prompt.keywords.shape[1]
-        encoded = network.see(grid, vector)
-        image = torch.stack([layer.cross_attention.keys_values(encoded) for layer in self._layers])
+        image = network.image_keys_values(grid, vector)
         self._image.resize_as_(image).copy_(image)
         self._styles.copy_(prompt.styles)
         self._keywords.copy_(F.pad(prompt.keywords, (0, self._room - length), value=END))
@@ -51,24 +47,35 @@ class CachedDecoder:
         keywords = self._run(network.embed_keywords(prompt), self._visible[:, None, :1], slots)
         self._pointer_keys[:, :length] = network.pointer_keys(keywords, prompt)
 
-    def log_probs(self, previous: Tensor, step: Tensor) -> Tensor:
-        """Each beam's last token [B, K] and the step [1] to the next token's log-probabilities [B, K, V]."""
+    def log_probs(self, previous: Tensor, step: Tensor, copyable: Tensor | None = None) -> Tensor:
+        """Each beam's last token [B, K] and the step [1] to the next token's log-probabilities [B, K, V].
+
+        `copyable` [B, K, P] is the keyword tokens that each beam may point at; None is all.
+        """
         network = self._network
         slots = self._room + step * len(self._beams) + self._beams
         self._visible.scatter_(2, slots[:, None].expand(len(previous), -1, -1), True)
         hidden = self._run(network.embed_caption(previous, step, self._styles), self._visible[:, None], slots)
-        pointers = network.pointer_logits(hidden, self._pointer_keys, self._keywords)
-        return network.log_probs(hidden, pointers, self._keywords[:, None], self._styles[:, None])
+        pointers = network.pointer_logits(hidden, self._pointer_keys, self._keywords, copyable)
+        return network.log_probs(
+            network.word_logits(hidden), pointers, self._keywords[:, None], self._styles[:, None]
+        )
 
     def reorder(self, parents: Tensor) -> None:
         """Make beam k of each image continue beam `parents[b, k]`."""
         self._visible.copy_(self._visible.gather(1, parents[..., None].expand_as(self._visible)))
 
+    def keep(self, rows: Tensor) -> None:
+        """Go on with only these images."""
+        self._cache, self._image = self._cache[:, :, rows], self._image[:, :, rows]
+        self._visible, self._styles = self._visible[rows], self._styles[rows]
+        self._keywords, self._pointer_keys = self._keywords[rows], self._pointer_keys[rows]
+
     def _run(self, x: Tensor, mask: Tensor, slots: Tensor) -> Tensor:
         # A CPU gains by skipping the slots that are still empty, and needs no fixed shapes.
         used = int(slots[-1]) + 1 if x.is_cpu else None
         mask, caches = mask[..., :used], self._cache[..., :used, :]
-        for layer, image, cache in zip(self._layers, self._image, caches, strict=True):
+        for layer, image, cache in zip(self._network.layers, self._image, caches, strict=True):
             x = layer(x, mask, image, self._styles, self._seen, CacheWrite(cache, slots))
         hidden: Tensor = self._network.norm(x)
         return hidden

@@ -6,6 +6,7 @@ B is images, P keyword tokens, T caption tokens, D the width and V the vocabular
 """
 
 import math
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -54,6 +55,11 @@ class Captioner(nn.Module):
         image: Tensor = self.visual(grid, vector)
         return image
 
+    def image_keys_values(self, grid: Tensor, vector: Tensor) -> Tensor:
+        """[layers, 2, B, H, visual tokens, D / H], for decoding step by step."""
+        encoded, layers = self.see(grid, vector), cast(list[DecoderLayer], self.layers)
+        return torch.stack([layer.cross_attention.keys_values(encoded) for layer in layers])
+
     def read(
         self, image: Tensor, prompt: Prompt, captions: Tensor, seen: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
@@ -73,7 +79,10 @@ class Captioner(nn.Module):
         rows, columns = (captions >= 0).nonzero(as_tuple=True)
         pointers = self.pointer_logits(hidden, self.pointer_keys(keywords, prompt), prompt.keywords)
         log_probs = self.log_probs(
-            hidden[rows, columns], pointers[rows, columns], prompt.keywords[rows], prompt.styles[rows]
+            self.word_logits(hidden[rows, columns]),
+            pointers[rows, columns],
+            prompt.keywords[rows],
+            prompt.styles[rows],
         )
         return log_probs, hidden
 
@@ -101,16 +110,21 @@ class Captioner(nn.Module):
         keys: Tensor = self.copy_key(torch.cat([keywords, previous], dim=-1))
         return keys
 
-    def pointer_logits(self, hidden: Tensor, keys: Tensor, keywords: Tensor) -> Tensor:
+    def pointer_logits(
+        self, hidden: Tensor, keys: Tensor, keywords: Tensor, copyable: Tensor | None = None
+    ) -> Tensor:
         """[B, N, P], or [B, N, 0] for a network that does not copy."""
         if self.copy_query is None:
             return hidden[..., :0]
         logits: Tensor = self.copy_query(hidden) @ keys.transpose(1, 2) / math.sqrt(self.config.width)
-        return logits.masked_fill((keywords == END)[:, None], -math.inf)
+        absent = (keywords == END)[:, None]
+        return logits.masked_fill(absent if copyable is None else absent | ~copyable, -math.inf)
 
-    def log_probs(self, hidden: Tensor, pointers: Tensor, keywords: Tensor, styles: Tensor) -> Tensor:
+    def word_logits(self, hidden: Tensor) -> Tensor:
+        return F.linear(hidden, self.words.weight) if self.output is None else self.output(hidden)
+
+    def log_probs(self, logits: Tensor, pointers: Tensor, keywords: Tensor, styles: Tensor) -> Tensor:
         """[..., V]. Vocabulary and pointers share one softmax; a token gets the sum of its chances."""
-        logits = F.linear(hidden, self.words.weight) if self.output is None else self.output(hidden)
         logits = logits + self.output_bias
         if self.style_bias is not None:
             logits = logits + self.style_bias(styles)

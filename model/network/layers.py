@@ -107,7 +107,8 @@ class StyleAdapter(nn.Module):
         self.up = nn.Parameter(torch.zeros(styles, rank, width))
 
     def forward(self, x: Tensor, styles: Tensor) -> Tensor:
-        return F.gelu(F.layer_norm(x, x.shape[-1:]) @ self.down[styles]) @ self.up[styles]
+        down, up = (torch.index_select(table, 0, styles) for table in (self.down, self.up))
+        return F.gelu(F.layer_norm(x, x.shape[-1:]) @ down) @ up
 
 
 class DecoderLayer(nn.Module):

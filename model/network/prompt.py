@@ -69,7 +69,7 @@ class Prompt:
         self.tokens.fill_(END)[:, :images, :length] = other.tokens
         self.styles[:images] = other.styles
 
-    def take(self, rows: list[int]) -> Self:
+    def take(self, rows: list[int] | slice) -> Self:
         return type(self)(self.tokens[:, rows], self.styles[rows])
 
     def to(self, device: torch.device) -> Self:

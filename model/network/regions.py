@@ -96,16 +96,24 @@ class RegionDecoder(CachedDecoder):
         self._seen = self._network.seen(grid, self._current[:, :1])
         super().start(grid, vector, prompt)
 
-    def log_probs(self, previous: Tensor, step: Tensor) -> Tensor:
+    def log_probs(self, previous: Tensor, step: Tensor, copyable: Tensor | None = None) -> Tensor:
         if step.item():
             self._current += self._network.shifts(self._hidden, previous) > 0
         self._seen = self._network.seen(self._regions, self._current)
-        return super().log_probs(previous, step)
+        return super().log_probs(previous, step, copyable)
 
     def reorder(self, parents: Tensor) -> None:
         super().reorder(parents)
         self._current = self._current.gather(1, parents)
         self._hidden = self._hidden.take_along_dim(parents[..., None], dim=1)
+
+    def keep(self, rows: Tensor) -> None:
+        super().keep(rows)
+        self._regions, self._current, self._hidden = (
+            self._regions[rows],
+            self._current[rows],
+            self._hidden[rows],
+        )
 
     def _run(self, x: Tensor, mask: Tensor, slots: Tensor) -> Tensor:
         self._hidden = super()._run(x, mask, slots)

@@ -14,26 +14,37 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from model.search.rows import Rows, of_parents
+from model.search.script import Script
 from model.text.tokenizer import END
 
 UNWRITTEN = -1
 
 
 class Stepper(Protocol):
-    def log_probs(self, previous: Tensor, step: Tensor) -> Tensor: ...
+    def log_probs(self, previous: Tensor, step: Tensor, copyable: Tensor | None = None) -> Tensor: ...
 
     def reorder(self, parents: Tensor) -> None: ...
 
+    def keep(self, rows: Tensor) -> None: ...
 
-# (scores [B, K, V], tokens so far [B, K, T], step [1]) to new scores; it may change `scores` in place.
-Rule = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+class Steerer(Protocol):
+    @property
+    def copyable(self) -> Tensor: ...
+
+    def steer(self, log_probs: Tensor, tokens: Tensor, step: Tensor) -> Tensor: ...
+
+    def advance(self, parents: Tensor, tokens: Tensor) -> None: ...
+
+    def keep(self, rows: Tensor) -> None: ...
 
 
 @dataclass(frozen=True)
 class Hypothesis:
     tokens: tuple[int, ...]  # without END
     log_prob: float  # of the tokens and END, by the model alone
-    score: float  # the same with the rules' bonuses
+    score: float  # the same with steering's bonuses and penalties
 
     @property
     def confidence(self) -> float:
@@ -41,18 +52,19 @@ class Hypothesis:
         return min(1.0, math.exp(self.log_prob / (len(self.tokens) + 1)))
 
 
-class BeamSearch:
+class BeamSearch(Rows):
+    per_image = "_tokens _previous _scores _log_probs _finished _unused _limits"
+
     def __init__(
         self,
         decoder: Stepper,
-        images: int,
-        beams: int,
-        steps: int,
+        shape: tuple[int, int, int],
         device: torch.device,
-        rules: Sequence[Rule] = (),
+        steering: Steerer | None = None,
     ) -> None:
-        """`steps` is the longest limit plus one, for END."""
-        self._decoder, self._rules, self._steps = decoder, rules, steps
+        """`shape` is [B, K, T], where T is the longest limit plus one, for END."""
+        self._decoder, self._steering = decoder, steering
+        images, beams, steps = shape
         self._step = torch.zeros(1, dtype=torch.long, device=device)
         self._tokens = torch.zeros(images, beams, steps, dtype=torch.long, device=device)
         self._previous = torch.zeros(images, beams, dtype=torch.long, device=device)
@@ -62,19 +74,21 @@ class BeamSearch:
         self._unused = torch.zeros_like(self._finished)
         self._limits = torch.zeros(images, 1, dtype=torch.long, device=device)
 
-    def start(self, beam_sizes: Sequence[int], max_tokens: Sequence[int]) -> None:
-        self._unused.copy_(torch.arange(self._scores.shape[1]) >= torch.tensor(beam_sizes)[:, None])
-        self._limits.copy_(torch.tensor(max_tokens)[:, None])
+    def start(self, scripts: Sequence[Script]) -> None:
+        beams, limits = torch.tensor([(script.beams, script.limit) for script in scripts]).T[..., None]
+        self._unused.copy_(torch.arange(self._scores.shape[1]) >= beams)
+        self._limits.copy_(limits)
         for state in (self._step, self._previous, self._scores, self._log_probs, self._finished):
             state.zero_()
         self._tokens.fill_(UNWRITTEN)
         self._open_beams()
 
     def step(self) -> None:
-        log_probs = self._decoder.log_probs(self._previous, self._step)
-        scores = log_probs.clone()
-        for rule in self._rules:
-            scores = rule(scores, self._tokens, self._step)
+        steering = self._steering
+        log_probs = self._decoder.log_probs(
+            self._previous, self._step, steering.copyable if steering else None
+        )
+        scores = steering.steer(log_probs, self._tokens, self._step) if steering else log_probs.clone()
         ending = self._finished | (self._step >= self._limits)
         end_score = torch.where(ending, log_probs[..., END].masked_fill(self._finished, 0), scores[..., END])
         scores.masked_fill_(ending[..., None], -math.inf)[..., END] = end_score
@@ -83,23 +97,45 @@ class BeamSearch:
         totals = totals.masked_fill(self._unused, -math.inf)
         gained = log_probs.flatten(1).gather(1, parents * scores.shape[-1] + tokens)
         gained = gained.masked_fill(self._finished.gather(1, parents), 0)
-        history = self._tokens.gather(1, parents[..., None].expand_as(self._tokens))
-        self._tokens.copy_(history.index_copy_(2, self._step, tokens[..., None]))
+        self._tokens.copy_(of_parents(self._tokens, parents).index_copy_(2, self._step, tokens[..., None]))
         self._log_probs.copy_(self._log_probs.gather(1, parents) + gained)
         self._scores.copy_(totals)
         self._finished.copy_((tokens == END) | totals.isinf())
         self._previous.copy_(tokens)
         self._decoder.reorder(parents)
+        if steering:
+            steering.advance(parents, tokens)
         self._step.add_(1)
 
-    def run(self, step: Callable[[], None] | None = None) -> list[list[Hypothesis]]:
-        """Each image's hypotheses, the best mean score first. `step` may be a recording of `self.step`."""
-        for _ in range(self._steps):
-            (step or self.step)()
+    def run(self, replay: Callable[[], None] | None = None) -> list[list[Hypothesis]]:
+        """Each image's hypotheses, the best mean score first. `replay` is a recording of `step`.
+
+        Finished images leave the batch on a CPU. A recording's shapes cannot change, so there they stay.
+        """
+        results: dict[int, list[Hypothesis]] = {}
+        images = list(range(len(self._tokens)))
+        shrinks = replay is None and self._tokens.is_cpu
+        for _ in range(self._tokens.shape[2]):
+            (replay or self.step)()
             if self._finished.all():
                 break
-        results = []
-        for image in zip(self._tokens.tolist(), self._log_probs.tolist(), self._scores.tolist(), strict=True):
+            if shrinks and (done := self._finished.all(dim=1)).any():
+                gone, rows = done.nonzero()[:, 0], (~done).nonzero()[:, 0]
+                results.update(zip((images[row] for row in gone), self._hypotheses(gone), strict=True))
+                images = [images[row] for row in rows]
+                self.keep(rows)
+        results.update(zip(images, self._hypotheses(slice(None)), strict=True))
+        return [results[image] for image in sorted(results)]
+
+    def keep(self, rows: Tensor) -> None:
+        super().keep(rows)
+        self._decoder.keep(rows)
+        if self._steering:
+            self._steering.keep(rows)
+
+    def _hypotheses(self, rows: Tensor | slice) -> list[list[Hypothesis]]:
+        results, state = [], (self._tokens, self._log_probs, self._scores)
+        for image in zip(*(one[rows].tolist() for one in state), strict=True):
             found = [
                 Hypothesis(tuple(tokens[: tokens.index(END)]), log_prob, score)
                 for tokens, log_prob, score in zip(*image, strict=True)

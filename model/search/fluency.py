@@ -23,10 +23,10 @@ class Fluency:
         self._length_bonus = length_bonus
         self._may_end_on = (whole & ~among(DANGLING)).to(device)
         # The encoding splits numbers into digits, which may well repeat.
-        self._digit = among(frozenset("0123456789")).to(device)
-        self._content = (whole & ~among(FUNCTION_WORDS)).to(device) & ~self._digit
+        self.digits = among(frozenset("0123456789")).to(device)
+        self._content = (whole & ~among(FUNCTION_WORDS)).to(device) & ~self.digits
         self._piece = (~whole & (torch.arange(len(whole)) != END)).to(device)
-        self._whole = whole.to(device) & ~self._digit
+        self._whole = whole.to(device) & ~self.digits
 
     def __call__(self, scores: Tensor, tokens: Tensor, step: Tensor) -> Tensor:
         recent = tokens_before(tokens, step, 2)

@@ -1,4 +1,4 @@
-"""Beam search on fixed buffers, with its start and its step recorded as CUDA graphs."""
+"""A search on fixed buffers, with its start and its step recorded as CUDA graphs."""
 
 from collections.abc import Sequence
 
@@ -7,38 +7,56 @@ from torch import Tensor
 
 from model.network import CachedDecoder, Captioner, Prompt
 from model.runtime.cuda_graphs import Recording
-from model.search.beam import BeamSearch, Hypothesis, Rule
+from model.search.beam import BeamSearch, Hypothesis
+from model.search.script import Script
+from model.search.steering import Steering, Vocabulary
+
+_SPARE = Script(beams=1, limit=0)  # It ends at once.
 
 
 class GraphedSearch:
-    """Serves any batch of up to `images`, for one caller at a time."""
+    """Serves any batch that fits `shape`, which is [B, K, T], for one caller at a time."""
 
     def __init__(
         self,
         network: Captioner,
-        images: int,
+        vocabulary: Vocabulary,
+        shape: tuple[int, int, int],
         patches: int,
-        beams: int,
-        steps: int,
         dtype: torch.dtype,
-        rules: Sequence[Rule],
+        kind: type[BeamSearch] = BeamSearch,
     ) -> None:
-        device, sizes = network.output_bias.device, network.sizes
+        device, sizes, room, images = (
+            vocabulary.device,
+            network.sizes,
+            network.config.keyword_tokens,
+            shape[0],
+        )
         self._grid = torch.zeros(images, patches, sizes.grid_width, device=device)
         self._vector = torch.zeros(images, sizes.vector_width, device=device)
-        self._prompt = Prompt.empty(images, network.config.keyword_tokens).to(device)
-        decoder = CachedDecoder(network, images, beams, steps, dtype)
-        self._search = BeamSearch(decoder, images, beams, steps, device, rules)
+        self._prompt = Prompt.empty(images, room).to(device)
+        decoder, self._steering = CachedDecoder(network, *shape, dtype), Steering(vocabulary, shape, room)
+        self._search = kind(decoder, shape, device, self._steering)
         self._start = Recording(lambda: decoder.start(self._grid, self._vector, self._prompt), device)
-        self._search.start([1] * images, [0] * images)
+        self._fill([], None)
         self._step = Recording(self._search.step, device)
 
     def run(
-        self, grid: Tensor, vector: Tensor, prompt: Prompt, beam_sizes: list[int], max_tokens: list[int]
+        self,
+        grid: Tensor,
+        vector: Tensor,
+        prompt: Prompt,
+        scripts: Sequence[Script],
+        holdback: Tensor | None = None,
     ) -> list[list[Hypothesis]]:
-        count, spare = len(grid), len(self._grid) - len(grid)
+        count = len(grid)
         self._grid[:count], self._vector[:count] = grid, vector
         self._prompt.fill(prompt)
-        self._search.start(beam_sizes + [1] * spare, max_tokens + [0] * spare)  # Spare rows end at once.
+        self._fill(scripts, holdback)
         self._start()
         return self._search.run(self._step)[:count]
+
+    def _fill(self, scripts: Sequence[Script], holdback: Tensor | None) -> None:
+        scripts = [*scripts, *[_SPARE] * (len(self._grid) - len(scripts))]
+        self._steering.start(scripts, self._prompt, holdback)
+        self._search.start(scripts)

@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor
 
-from model.text.tokenizer import Tokenizer
+from model.text.tokenizer import END, Tokenizer
 
 _COUNTERPARTS = {
     "person": "man woman guy lady gentleman male female dude gal businessman businesswoman cowboy cowgirl",
@@ -40,21 +40,23 @@ GENDERED = (
 
 
 class Neutralizer:
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        known = tokenizer.whole_word
-        self._moves = [
-            (target, [token for word in words.split() if (token := known(word)) is not None])
-            for neutral, words in _COUNTERPARTS.items()
-            if (target := known(neutral)) is not None
-        ]
-        self._her, their, them = known("her"), known("their"), known("them")
-        self._their_them = [token for token in (their, them) if token is not None]
+    def __init__(self, tokenizer: Tokenizer, device: torch.device) -> None:
+        def known(words: str) -> list[int]:
+            return [token for word in words.split() if (token := tokenizer.whole_word(word)) is not None]
 
-    def __call__(self, scores: Tensor) -> None:
-        """Changes one image's scores [K, V] in place."""
-        for target, sources in self._moves:
-            scores[:, target] = scores[:, [target, *sources]].logsumexp(dim=1)
-        if self._her is not None:  # "Her" is either; the other pronouns' chances tell which.
-            own = scores[:, self._their_them]
-            shares = own.log_softmax(dim=1).nan_to_num(-math.inf)
-            scores[:, self._their_them] = torch.logaddexp(own, scores[:, [self._her]] + shares)
+        groups = [known(f"{neutral} {words}") for neutral, words in _COUNTERPARTS.items() if known(neutral)]
+        width = max(map(len, groups), default=1)
+        rows = [group + [END] * (width - len(group)) for group in groups]
+        self._groups = torch.tensor(rows, dtype=torch.long, device=device).view(-1, width)
+        self._padding, self._targets = self._groups == END, self._groups[:, 0].contiguous()
+        self._her = torch.tensor(known("her"), dtype=torch.long, device=device)
+        self._their_them = torch.tensor(known("their them"), dtype=torch.long, device=device)
+
+    def __call__(self, scores: Tensor, wanted: Tensor) -> None:
+        """Changes the scores [B, K, V] in place, for the images that are `wanted` [B, 1, 1]."""
+        groups = scores[..., self._groups].masked_fill(self._padding, -math.inf)
+        scores.index_copy_(2, self._targets, torch.where(wanted, groups.logsumexp(dim=3), groups[..., 0]))
+        if len(self._her):  # "Her" is either; the other pronouns' chances tell which.
+            own = scores[..., self._their_them]
+            moved = scores[..., self._her] + own.log_softmax(dim=2).nan_to_num(-math.inf)
+            scores.index_copy_(2, self._their_them, torch.where(wanted, torch.logaddexp(own, moved), own))

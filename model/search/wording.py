@@ -1,83 +1,180 @@
-"""The caller's control over wording: a prefix, words to use, words to avoid.
+"""From a caller's options and an image's keywords to the search's script and prompt."""
 
-Phrases are matched on their letters, not their token ids, so no other spelling gets around a ban. That
-takes a look at each beam on the host; other images are searched apart.
-"""
-
-import math
+import itertools
+import re
+import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
-from torch import Tensor
+import numpy as np
 
+from model.api.reply import Keyword
 from model.errors import OptionError
+from model.keywords import Name
+from model.network import Architecture
 from model.options import Options
-from model.search.beam import UNWRITTEN
-from model.search.neutral import GENDERED, Neutralizer
-from model.text.tokenizer import END, WORD_END, Tokenizer
+from model.search.bans import phrase_bans, span_bans
+from model.search.neutral import GENDERED
+from model.search.script import LONGEST_SPAN, Script, Span
+from model.text.english import plural
+from model.text.sentences import FUNCTION_WORDS, Verbatim
+from model.text.style_writing import StyleWriting
+from model.text.tokenizer import Tokenizer, split_words
 
-_KEYWORD_BONUS = 4.0  # For starting a keyword that the caption lacks.
-_MISSING_PENALTY = 12.0  # For ending without it.
+# The decoder reads these in place of keywords that mean nothing to it. They are adjectives that suit most
+# things, so the sentence keeps its subject: "A 2024 bus on the street".
+_STAND_INS = ("modern", "classic", "vintage", "custom", "famous")
 
 
+@dataclass(frozen=True)
 class Wording:
-    """One image's rules."""
-
-    def __init__(self, tokenizer: Tokenizer, options: Options) -> None:
-        self._tokenizer = tokenizer
-        self.prefix = tokenizer.encode(options.prefix or "")
-        self._wanted = [tokens for word in options.keyword if (tokens := tokenizer.encode(word))]
-        self._neutralize = Neutralizer(tokenizer) if options.neutral else None
-        avoided = [word + plural for word in options.avoid for plural in ("", "s")]
-        # For each beginning of an avoided phrase, the tokens that would complete it.
-        self._completions: dict[str, list[int]] = {}
-        for phrase in (*avoided, *(GENDERED if options.neutral else ())):
-            letters = self._letters(tokenizer.encode(phrase))
-            for own in (self.prefix, *self._wanted):
-                if letters != WORD_END and letters in self._letters(own):
-                    raise OptionError(f"{phrase!r} is both asked for and ruled out. Drop one of the two.")
-            for cut in range(len(WORD_END), len(letters)):
-                if (token := tokenizer.piece_id(letters[cut:])) is not None and token != END:
-                    self._completions.setdefault(letters[:cut], []).append(token)
-
-    def apply(self, scores: Tensor, beams: list[list[int]], step: int) -> None:
-        """Changes the scores [K, V] in place."""
-        if step < len(self.prefix):
-            _force(scores, self.prefix[step])
-            return
-        if self._neutralize:
-            self._neutralize(scores)
-        for row, beam in zip(scores, beams, strict=True):
-            tokens = [token for token in beam if token != UNWRITTEN]
-            letters = self._letters(tokens)
-            for wanted in (wanted for wanted in self._wanted if self._letters(wanted) not in letters):
-                begun = [n for n in range(1, len(wanted)) if letters.endswith(self._letters(wanted[:n]))]
-                if begun:
-                    _force(row, wanted[begun[-1]])
-                    break
-                row[END] -= _MISSING_PENALTY
-                if letters.endswith(WORD_END):
-                    row[wanted[0]] += _KEYWORD_BONUS
-            begun_phrases = (ends for start, ends in self._completions.items() if letters.endswith(start))
-            banned = list({token for ends in begun_phrases for token in ends})
-            if row[banned].isfinite().sum() == row.isfinite().sum():
-                row[END] = -_MISSING_PENALTY  # A dead end; stopping is all that is left.
-            row[banned] = -math.inf
-
-    def _letters(self, tokens: Sequence[int]) -> str:
-        """Every word has a WORD_END before it as well as after it."""
-        return WORD_END + "".join(self._tokenizer.pieces[token] for token in tokens)
+    script: Script
+    keywords: tuple[Keyword, ...]  # As the reply gives them.
+    prompt: tuple[Sequence[int], ...]  # Their tokens.
+    marked: int  # How many of the first ones the caption is to use.
 
 
-class WordingRule:
-    def __init__(self, wordings: Sequence[Wording | None]) -> None:
-        self._wordings = wordings
+class Director:
+    """Makes each image's `Wording`."""
 
-    def __call__(self, scores: Tensor, tokens: Tensor, step: Tensor) -> Tensor:
-        for wording, rows, beams in zip(self._wordings, scores, tokens.tolist(), strict=True):
-            if wording:
-                wording.apply(rows, beams, int(step))
-        return scores
+    def __init__(self, tokenizer: Tokenizer, config: Architecture, words: Sequence[str]) -> None:
+        self._tokenizer, self._config = tokenizer, config
+        tokens = [token for word in _STAND_INS if (token := tokenizer.whole_word(word)) is not None]
+        self._stand_ins = tokens or tokenizer.encode("x")
+        self._known = frozenset(word.lower() for word in words)
+        self._encode = lru_cache(maxsize=50_000)(tokenizer.encode)
+        self._bans = lru_cache(maxsize=256)(lambda phrases: phrase_bans(phrases, tokenizer))
+        self._script = lru_cache(maxsize=256)(self._make_script)
+
+    def wording(self, options: Options, found: Sequence[Keyword], writing: StyleWriting) -> Wording:
+        """Raises OptionError for wishes that contradict each other or do not fit."""
+        config, given = self._config, [Name(word, 1.0) for word in options.keyword]
+        if unwanted := _unwanted(options.avoid, options.neutral, options.keyword):
+            found = [one for one in found if not unwanted.search(_spaced(one.word))]
+        marks = writing.marks(options.keyword)
+        if given or marks:  # They take a name's place.
+            found = [Keyword(one.word, one.score) for one in found]
+        name = found[0].word if found and isinstance(found[0], Name) and config.keywords else None
+        script = self._script(
+            options, name if name and self._can_break(name) else None, marks, writing.writes_numbers
+        )
+        prompt: list[Sequence[int]] = [span.tokens for span in script.spans[: script.prompted]]
+        prompt += [self._encode(one.word) for one in found[bool(name and script.prompted) :]]
+        marked = max(script.prompted, bool(name)) * config.marks
+        keywords = (*(Name(one.word.lower(), 1.0) for one in given), *found)
+        return Wording(script, keywords[: config.keywords], tuple(prompt[: config.keywords]), marked)
+
+    def _can_break(self, name: str) -> bool:
+        """Plain words that are a token each come out right without a span, and may take a plural."""
+        return not all(word.isalpha() and self._tokenizer.whole_word(word) for word in name.split())
+
+    def _make_script(
+        self, options: Options, name: str | None, marks: tuple[tuple[str, str], ...], numbers: bool
+    ) -> Script:
+        config, tokenizer = self._config, self._tokenizer
+        text = " ".join((options.prefix or "").split())
+        prefix, limit = (
+            Span(text, tuple(self._encode(text))),
+            min(options.max_tokens, config.max_caption_tokens),
+        )
+        if len(prefix.tokens) >= limit:
+            raise OptionError(
+                f"The prefix takes {len(prefix.tokens)} tokens and leaves none of max_tokens ({limit}). "
+                "Shorten it, or raise max_tokens."
+            )
+        ruled_out = _ruled_out(options.avoid, options.neutral)
+        for phrase in ruled_out:
+            if any(_spaced(phrase) in _spaced(own) for own in (text, *options.keyword)):
+                raise OptionError(f"{phrase!r} is both asked for and ruled out. Drop one of the two.")
+
+        wanted = _missing(options.keyword, text)
+        limit = max(limit, len(prefix.tokens) + len(wanted))
+        if limit > config.max_caption_tokens:
+            raise OptionError("The prefix leaves no room for the keywords. Shorten it.")
+        placed = [
+            Span(Verbatim(word) if word in wanted else "", tuple(self._encode(mark)), word in wanted)
+            for word, mark in marks
+        ]
+        wanted = [word for word in wanted if word not in dict(marks)]
+        room = min(limit - len(prefix.tokens) - sum(span.required for span in placed), config.keyword_tokens)
+        room = max(1, min(LONGEST_SPAN, room // max(1, len(wanted))))
+        stand_ins = itertools.cycle(self._stand_ins)
+        spans = [Span(Verbatim(word), self._spelt(word, room) or (next(stand_ins),)) for word in wanted]
+        if name:  # A name in lower case is an ordinary word, which may open the sentence with a capital.
+            spans = [
+                Span(
+                    name if name.islower() else Verbatim(name),
+                    self._spelt(name, room, True) or (next(stand_ins),),
+                    False,
+                )
+            ]
+        prompted = min(len(spans), config.keywords, config.keyword_tokens)
+        spans += sorted(placed, key=lambda span: not span.required)
+        once = (*options.keyword, *(tokenizer.decode(span.tokens) for span in spans))
+        return Script(
+            options.beams,
+            limit,
+            prefix,
+            tuple(spans),
+            prompted,
+            np.hstack([self._bans(ruled_out), self._bans(once)]) if once else self._bans(ruled_out),
+            span_bans([one for one in ruled_out if _spaced(one).count(" ") > 2], spans, tokenizer),
+            options.neutral,
+            not numbers or any(map(str.isdigit, "".join(span.text for span in spans))),
+            options.temperature,
+            options.top_p,
+            options.seed,
+        )
+
+    def _spelt(self, text: str, room: int, bare: bool = False) -> tuple[int, ...]:
+        """What the decoder reads and writes for `text`: its last Latin words that fit `room`, if any."""
+        plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+        words = [word for word in split_words(plain) if word.isascii() and word.isprintable()]
+        while words and not words[-1].strip("'").isalnum():
+            words.pop()
+        while words and (
+            not words[0].isalnum()
+            or (bare and words[0] in FUNCTION_WORDS)  # Or every "the" would begin the name.
+            or len(self._encode(" ".join(words))) > room
+        ):
+            words.pop(0)
+        spelling = " ".join(words)
+        tokens = tuple(self._encode(spelling))
+        # The pieces of an unknown name mislead: "İstanbul" would be taken for a bus.
+        strange = (
+            not bare and text.istitle() and len(words) == 1 < len(tokens) and spelling not in self._known
+        )
+        return tokens if any(map(str.isalpha, spelling)) and not strange else ()
 
 
-def _force(scores: Tensor, token: int) -> None:
-    scores.fill_(-math.inf)[..., token] = 0
+@lru_cache(maxsize=256)
+def _ruled_out(avoid: tuple[str, ...], neutral: bool) -> tuple[str, ...]:
+    nouns = [word for word in avoid if word.lower() not in FUNCTION_WORDS]
+    plurals = [form for word in nouns for form in (f"{word}s", plural(word))]
+    return tuple(one for one in (*avoid, *plurals, *(GENDERED if neutral else ())) if split_words(one))
+
+
+@lru_cache(maxsize=256)
+def _unwanted(avoid: tuple[str, ...], neutral: bool, given: tuple[str, ...]) -> re.Pattern[str] | None:
+    """Finds the image's keywords that are ruled out, or would repeat the caller's."""
+    phrases = [re.escape(_spaced(phrase)) for phrase in (*_ruled_out(avoid, neutral), *given)]
+    return re.compile("|".join(phrases)) if phrases else None
+
+
+def _missing(keywords: Sequence[str], prefix: str) -> list[str]:
+    """Without those that the prefix or a longer keyword holds already."""
+    keywords = list(dict.fromkeys(keywords))
+    return [
+        word
+        for word in keywords
+        if not any(
+            re.search(rf"(?<![^\s\"(]){re.escape(word)}(?![^\s\"),.;:!?])", other)
+            for other in (prefix, *(other for other in keywords if other != word))
+        )
+    ]
+
+
+@lru_cache(maxsize=50_000)
+def _spaced(phrase: str) -> str:
+    return f" {' '.join(split_words(phrase))} "

@@ -2,15 +2,12 @@
 
 import re
 import unicodedata
-
-from pluralizer import Pluralizer
-
-_PLURALIZER = Pluralizer()
+from functools import lru_cache
 
 # An article follows the sound of the next word, not its first letter.
 _VOWEL_SOUND = re.compile(
-    r"""(?i: (?! e[uw] | on(?:c?e)\b | oneplus | u[bcfgklrstv][aeiou] | uni(?![mn]|d[el]) | unanim | ukr )
-        [aeiou] | h(?:our|onest|onou?r|eir) | x(?![aeiou]) )
+    r"""(?i: (?! e[uw] | onc?e\b | u[bcfgklrstv][aeiou] | uni(?![mn]|d[el]) | unanim | ukr | usb? \b) [aeiou]
+        | h(?:our|onest|onou?r|eir) | x(?![aeiou]) )
     | 8 | 1[18](?:\d\d)?(?!\d)""",
     re.VERBOSE,
 )
@@ -18,12 +15,16 @@ _VOWEL_SOUND = re.compile(
 _LETTERS = re.compile(r"(?:[A-Za-z]|[A-Z]{2,3}|[B-DF-HJ-NP-TV-Z]{4,}|suv|rv|lcd|mp(?=\d))(?![A-Za-z])")
 
 
+@lru_cache(maxsize=4096)
 def plural(word: str) -> str:
     """Of a noun, or of a phrase that ends with one. A plural stays as it is."""
+    from pluralizer import Pluralizer  # Here, so that the search can be imported with torch alone.
+
     before, space, last = word.rpartition(" ")
-    return f"{before}{space}{_PLURALIZER.plural(last)}"
+    return f"{before}{space}{Pluralizer().plural(last)}"  # type: ignore[no-untyped-call]
 
 
+@lru_cache(maxsize=4096)
 def article(phrase: str) -> str:
     """The indefinite article that suits it."""
     plain = unicodedata.normalize("NFD", phrase).lstrip("\"'(“‘")  # noqa: RUF001

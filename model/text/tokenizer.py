@@ -51,10 +51,7 @@ class Tokenizer:
     def decode(self, tokens: Iterable[int]) -> str:
         """Words and marks with a space between each; `model.text.sentences` makes prose of them."""
         letters = "".join(self.pieces[token] for token in tokens if token != END)
-        words = (bytes(_BYTES[letter] for letter in word) for word in letters.split(WORD_END))
-        texts = (word.decode(errors="replace") for word in words)
-        # A sampled run of pieces may be no word at all: broken UTF-8, or letters mixed with marks.
-        return " ".join(t for t in texts if _word().fullmatch(t) and t.isprintable() and "\ufffd" not in t)
+        return " ".join(filter(None, map(_read_word, letters.split(WORD_END))))
 
     def ends_word(self, token: int) -> bool:
         return self.pieces[token].endswith(WORD_END)
@@ -88,6 +85,13 @@ class Tokenizer:
         if piece in self._ids:
             return [self._ids[piece]]
         return [token for part in self._parts[piece] for token in self._kept(part)]
+
+
+@lru_cache(maxsize=50_000)
+def _read_word(letters: str) -> str:
+    """Empty for a sampled run of pieces that is no word: broken UTF-8, or letters mixed with marks."""
+    text = bytes(_BYTES[letter] for letter in letters).decode(errors="replace")
+    return text if _word().fullmatch(text) and text.isprintable() and "\ufffd" not in text else ""
 
 
 @cache

@@ -13,19 +13,29 @@ from model.images import decode_image
 from model.options import Options
 from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
-from tests.toys import ToyEncoder, scene, toy_bundle, toy_pipeline, toy_pixels
+from tests.toys import ToyEncoder, scene, toy_bundle, toy_pixels
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
 @cuda
-def test_replayed_graphs_give_the_cpus_captions():
-    cpu, gpu = toy_pipeline(), Pipeline(toy_bundle(), ToyEncoder(), Hardware.choose("cuda", "exact"))
+@pytest.mark.parametrize(
+    "own",
+    [
+        {},
+        {"n": 8},
+        {"temperature": 1, "seed": 0},
+        {"prefix": "a", "keyword": "東京", "avoid": "dog", "neutral": True},
+    ],
+)
+def test_replayed_graphs_give_the_cpus_captions(own):
+    cpu, gpu = (
+        Pipeline(toy_bundle(), ToyEncoder(), Hardware.choose(device, "exact")) for device in ("cpu", "cuda")
+    )
     for seed, count in enumerate([3, 4, 1, 3]):
-        options = [Options(beam_size=3 - row % 2, max_tokens=5 + row) for row in range(count)]
+        options = [Options(beam_size=3 - row % 2, max_tokens=5 + row, **own) for row in range(count)]
         expected, found = (one.caption(toy_pixels(count, seed), options)[0] for one in (cpu, gpu))
         assert [one.caption for one in found] == [one.caption for one in expected]
-    assert len(gpu.generator._graphs) == 2
 
 
 @cuda

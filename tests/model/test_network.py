@@ -4,6 +4,7 @@ import torch
 from model.network import PRESETS, Architecture, CachedDecoder, Captioner, Prompt, Sizes
 from model.network.layers import Attention
 from model.network.packed import pack_matrices
+from model.network.quantized import QuantizedDecoder, QuantizedLayers
 from model.text.tokenizer import END, Tokenizer
 from tests.toys import toy_bundle
 
@@ -122,3 +123,24 @@ def test_packed_matrices_give_the_plain_results(changes):
     expected = network(*inputs(), captions)
     pack_matrices(network)
     torch.testing.assert_close(network(*inputs(), captions), expected, atol=2e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("changes", VARIANTS[:-1])
+@torch.no_grad()
+def test_the_int8_step_follows_the_plain_one_and_does_not_depend_on_its_batch(changes):
+    network, (grid, vector, prompt) = toy_bundle(**changes).network, inputs()
+    layers = QuantizedLayers(network)
+    plain, batched, alone = (
+        CachedDecoder(network, 3, 2, 4),
+        *(QuantizedDecoder(network, layers, 2) for _ in "ab"),
+    )
+    plain.start(grid, vector, prompt)
+    batched.start(grid, vector, prompt)
+    alone.start(grid[1:2], vector[1:2], Prompt.build([[[9]]], [1], 19))
+    for step in torch.arange(4)[:, None]:
+        parents, previous = torch.randint(2, (3, 2)), torch.randint(1, 500, (3, 2))
+        found = batched.log_probs(previous, step)
+        assert (found.exp() - plain.log_probs(previous, step).exp()).abs().sum(2).mean() < 0.1
+        torch.testing.assert_close(alone.log_probs(previous[1:2], step), found[1:2], atol=2e-5, rtol=0)
+        for decoder, rows in ((plain, parents), (batched, parents), (alone, parents[1:2])):
+            decoder.reorder(rows)

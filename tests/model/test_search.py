@@ -1,9 +1,11 @@
 import itertools
 import re
+from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import torch
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from model.api.reply import Keyword
@@ -11,14 +13,20 @@ from model.errors import OptionError
 from model.generator import Generator
 from model.keywords import Name
 from model.network import Architecture, CachedDecoder, Captioner, Prompt, Sizes
-from model.network.prompt import MARKED
 from model.options import Options, parse_options
 from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
 from model.search.beam import UNWRITTEN, BeamSearch
 from model.search.fluency import Fluency
+from model.search.graphed import GraphedSearch
 from model.search.neutral import GENDERED
+from model.search.rows import Rows
+from model.search.sampling import Sampling
+from model.search.script import Script
+from model.search.steering import Steering, Vocabulary
+from model.search.wording import Director
 from model.text.sentences import DANGLING, to_sentence
+from model.text.style_writing import StyleWriting
 from model.text.tokenizer import END
 from tests.toys import CPU, STYLES, ToyEncoder, toy_bundle, toy_pipeline, toy_pixels
 
@@ -65,8 +73,8 @@ def test_beam_search_equals_exhaustive_search_and_a_beam_of_one_is_greedy(seed):
     def search(beams):
         decoder = CachedDecoder(network, 1, beams, 4)
         decoder.start(grid, vector, prompt)
-        search = BeamSearch(decoder, 1, beams, 4, CPU)
-        search.start([beams], [3])
+        search = BeamSearch(decoder, (1, beams, 4), CPU)
+        search.start([Script(beams, 3)])
         return search.run()[0]
 
     every = [tokens for length in range(4) for tokens in itertools.product([1, 2, 3], repeat=length)]
@@ -92,23 +100,64 @@ def test_an_image_gets_the_same_caption_alone_and_in_any_batch(pipeline, options
         assert alone.confidence == pytest.approx(result.confidence, abs=1e-4)
 
 
-def test_the_cuda_paths_padded_reused_buffers_give_the_plain_results():
+@pytest.fixture(scope="module")
+def generators():
     bundle = toy_bundle()
-    plain, graphed = Generator(bundle), Generator(bundle, graphed=True)
-    for seed, count in enumerate([3, 4, 1, 3]):
-        features = ToyEncoder().encode(toy_pixels(count, seed))
-        keywords = [[Keyword("golden retriever", 1), Keyword("dog", 1)][seed % 2 :]] * count
-        options = [Options(beam_size=3 - row % 2, max_tokens=5 + row) for row in range(count)]
-        expected, found = (one.generate(features, keywords, options) for one in (plain, graphed))
-        assert [one.caption for one in found] == [one.caption for one in expected]
+    return Generator(bundle), Generator(bundle, graphed=True)
 
 
-def test_requests_cannot_multiply_the_cuda_paths_graphs():
-    generator = Generator(toy_bundle(), graphed=True)
-    options = [Options(beam_size=size, max_tokens=3 + 7 * (size % 2)) for size in range(1, 9)]
-    options += [Options(max_tokens=32), Options(prefix="a", max_tokens=3)]
-    assert len(generator.generate(ToyEncoder().encode(toy_pixels(10)), [[]] * 10, options)) == 10
-    assert list(generator._graphs) == [4]
+@settings(max_examples=8)
+@given(st.lists(ANY_OPTIONS, min_size=1, max_size=4), st.integers(0, 1000))
+def test_the_cuda_paths_padded_reused_buffers_give_the_plain_results(generators, options, seed):
+    features = ToyEncoder().encode(toy_pixels(len(options), seed))
+    keywords = [[Name("Golden Gate", 1), Keyword("dog", 1)][seed % 2 :]] * len(options)
+    expected, found = (one.generate(features, keywords, options) for one in generators)
+    assert [one.caption for one in found] == [one.caption for one in expected]
+
+
+def test_every_search_runs_in_one_of_three_kinds_of_graph(monkeypatch):
+    made, make = [], GraphedSearch
+
+    def recorded(*arguments):
+        made.append(arguments[2])
+        return make(*arguments)
+
+    monkeypatch.setattr("model.generator.GraphedSearch", recorded)
+    monkeypatch.setattr("model.generator.CachedDecoder", None)  # Nothing may run outside a graph.
+    options = [Options(beam_size=size, max_tokens=3) for size in range(1, 9)]
+    options += [
+        Options(max_tokens=32),
+        Options(prefix="a", keyword="dog", avoid="cat", neutral=True, max_tokens=3),
+    ]
+    options += [Options(temperature=1, n=n, max_tokens=3) for n in (1, 5)]
+    Generator(toy_bundle(), graphed=True).generate(ToyEncoder().encode(toy_pixels(12)), [[]] * 12, options)
+    assert sorted(made) == [(2, 8, 61), (4, 3, 31), (8, 8, 61)]
+
+
+@pytest.mark.parametrize("kind", [BeamSearch, Sampling])
+@torch.no_grad()
+def test_a_step_reads_nothing_back_to_the_host(kind):
+    """A tensor on the meta device has no values, so whatever a CUDA graph could not record fails there."""
+    bundle, device, shape = toy_bundle(), torch.device("meta"), (2, 3, 5)
+    decoder = CachedDecoder(bundle.network.to(device), *shape)
+    decoder.start(
+        torch.empty(2, 16, 12).to(device), torch.empty(2, 8).to(device), Prompt.empty(2, 19).to(device)
+    )
+    steering = Steering(Vocabulary(bundle.tokenizer, 0, device), shape, 19)
+    search = kind(decoder, shape, device, steering)
+
+    def buffers():
+        parts = [
+            search,
+            decoder,
+            steering,
+            *(one for one in vars(steering).values() if isinstance(one, Rows)),
+        ]
+        return [value for part in parts for value in vars(part).values() if isinstance(value, torch.Tensor)]
+
+    before = buffers()
+    search.step()
+    assert all(old is new for old, new in zip(before, buffers(), strict=True))
 
 
 def test_the_cuda_paths_half_precision_stays_close_to_fp32():
@@ -178,6 +227,17 @@ def test_neutral_captions_have_no_gendered_word(pipeline):
     assert not any(set(words(caption)) & set(GENDERED) for caption in captions(pipeline, n=3, neutral=True))
 
 
+def test_samples_follow_the_models_probabilities():
+    chances = torch.tensor([0.1, 0.2, 0.3, 0.4])
+    decoder = SimpleNamespace(log_probs=lambda *_: chances.log().expand(500, 8, -1), reorder=lambda _: None)
+    search = Sampling(decoder, (500, 8, 2), CPU)
+    search.start([Script(8, 1, temperature=1, seed=seed) for seed in range(500)])
+    drawn = Counter(one.tokens for found in search.run(search.step) for one in found)
+    assert [drawn[tokens] / 4000 for tokens in ((), (1,), (2,), (3,))] == pytest.approx(
+        chances.tolist(), abs=0.025
+    )
+
+
 def test_a_seed_repeats_and_a_tiny_nucleus_is_greedy(pipeline):
     first, again, other = (captions(pipeline, temperature=1, seed=seed) for seed in (1, 1, 2))
     assert first == again != other
@@ -204,13 +264,18 @@ def test_bad_options_name_their_cause(pipeline, options, cause):
 
 
 def test_only_a_name_is_marked_and_the_callers_keywords_take_its_place():
-    generator, prompts = Generator(toy_bundle(marks=True)), []
-    search = generator.search
-    generator.search = lambda *parts: prompts.append(parts[2]) or search(*parts)
-    keywords = [[Name("dog", 1), Keyword("cat", 1)]] * 3 + [[Keyword("dog", 1), Keyword("cat", 1)]]
-    options = [Options(max_tokens=3, **own) for own in ({}, {"keyword": "pizza"}, {"avoid": "dog"}, {})]
-    generator.generate(ToyEncoder().encode(toy_pixels(4)), keywords, options)
-    assert (prompts[0].ranks == MARKED).tolist() == [[True, False, False]] * 2 + [[False] * 3] * 2
+    bundle = toy_bundle(marks=True)
+    director = Director(bundle.tokenizer, bundle.network.config, bundle.dictionary.words)
+    dog, cat, pizza = ([bundle.tokenizer.whole_word(word)] for word in ("dog", "cat", "pizza"))
+
+    def prompt(kind, **options):
+        wording = director.wording(Options(**options), [kind("dog", 1), Keyword("cat", 1)], StyleWriting())
+        return list(map(list, wording.prompt)), wording.marked
+
+    assert prompt(Name) == ([dog, cat], 1)
+    assert prompt(Name, keyword="pizza") == ([pizza, dog, cat], 1)
+    assert prompt(Name, avoid="dog") == ([cat], 0)
+    assert prompt(Keyword) == ([dog, cat], 0)
 
 
 def test_a_content_word_or_a_piece_costs_more_the_second_time():
@@ -226,7 +291,21 @@ def test_a_content_word_or_a_piece_costs_more_the_second_time():
 
 
 @pytest.mark.parametrize(
-    "text", ["An ibis and a european roller.", "A one way sign with an a in it.", "Plan a and b."]
+    "text", ["An ibis and a european roller.", "A one way sign with an a in it.", "Plan A and b."]
 )
 def test_an_article_suits_the_name_after_it(text):
     assert to_sentence(text.lower().rstrip(".").replace("an ibis", "a ibis").replace("a eu", "an eu")) == text
+
+
+@pytest.mark.parametrize("graphed", [False, True])
+def test_a_holdback_changes_its_own_images_choice_but_not_the_confidence(graphed):
+    bundle = toy_bundle()
+    generator = Generator(bundle, graphed=graphed)
+    arguments = (ToyEncoder().encode(toy_pixels(2)), [[]] * 2, [Options(beam_size=1, max_tokens=4)] * 2)
+    plain, holdback = generator.generate(*arguments), torch.zeros(2, len(bundle.tokenizer))
+    assert generator.generate(*arguments, holdback + 1) == plain
+    first = words(plain[0].caption)[0]
+    holdback[0, bundle.tokenizer.whole_word(first)] = 100
+    held = generator.generate(*arguments, holdback)
+    assert first not in words(held[0].caption)
+    assert held[1] == plain[1]
