@@ -4,30 +4,65 @@ Only the new style's token, adapters and word biases get gradients, so the old s
 they were and none of the bundle's own training data is needed.
 """
 
+import itertools
+import json
 import re
 import shutil
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from model.bundle import NAME_PATTERN, load_manifest
+from model.bundle import NAME_PATTERN, check_replaceable, load_bundle, load_manifest, save_bundle
 from model.encoders.store import ClipStore
-from model.errors import DataError
+from model.errors import DataError, ImageError
+from model.images import decode_whole
+from model.reading.reader import READING_SIDE, TextReader
 from model.runtime.hardware import Hardware
+from model.text.style_writing import StyleWriting, bare_words
+from train.progress import say, tracked
 from train.recipe import CrossEntropyStage, Encoder, Recipe, StyledSource
 from train.run import run_recipe
-from train.sources import Source
+from train.sources import Sample, Skipped, Source, read_source
+from train.styles.copying import Copying, Reading
+from train.styles.spelling import learn_spelling
 
 _ADAPTER_RANK = 32
+_MOST_CAPTIONS = 20_000  # To learn the spelling from.
+_MOST_READ = 200  # Pictures.
+_FIRST_READ = 24  # If no caption of these has a word of its picture's text, the others are not read.
 
 
 def add_style(
-    style: str, source: Source, base: Path, out: Path, steps: int, store: ClipStore, hardware: Hardware
+    style: str,
+    source: Source,
+    base: Path,
+    out: Path,
+    steps: int,
+    store: ClipStore,
+    hardware: Hardware,
+    reader: TextReader | None = None,
 ) -> None:
     manifest = load_manifest(base)
     if not re.fullmatch(NAME_PATTERN, style):
         raise DataError(f"{style!r} cannot name a style. Use up to 64 letters, digits, dots and dashes.")
     if style in manifest.styles:
         raise DataError(f"{base} already has the style {style!r}. Choose another name.")
+    check_replaceable(out)
+    # A new folder each time, so that captions edited since an earlier attempt are read again.
+    runs = store.cache_dir / "runs"
+    runs.mkdir(parents=True, exist_ok=True)
+    folder, name = Path(tempfile.mkdtemp(prefix=f"{style}-", dir=runs)), source.path.resolve().name
+    captions = list(
+        itertools.islice((text for one in _samples(source) for text in one.captions), _MOST_CAPTIONS)
+    )
+    tokenizer = load_bundle(base).tokenizer
+    readings = list(_readings(source, reader or TextReader(hardware.threads)))
+    copying = Copying(readings, captions, lambda word: len(tokenizer.encode(word)) == 1)
+    writing = learn_spelling(captions) if captions else StyleWriting()
+    if copying.copies:
+        writing = copying.added_to(learn_spelling([copying.marked(caption) for caption in captions]))
+        source = _rewritten(source, copying.marked, folder / "marked")
+        say("These captions name what is printed in their pictures, so the style will copy it from there.")
     stage = CrossEntropyStage(
         steps=steps,
         batch_size=16,
@@ -43,13 +78,47 @@ def add_style(
         name=out.name if re.fullmatch(NAME_PATTERN, out.name) else manifest.name,
         start_from=base,
         encoder=Encoder(precision=manifest.trained_precision),
-        sources=(StyledSource(**source.model_dump(), name=source.path.resolve().name, style=style),),
+        sources=(StyledSource(**source.model_dump(), name=name, style=style),),
         training=stage,
     )
-    # A new folder each time, so that captions edited since an earlier attempt are read again.
-    runs = store.cache_dir / "runs"
-    runs.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=f"{style}-", dir=runs))
-    run_recipe(recipe, out, folder, store, hardware, _ADAPTER_RANK)
-    shutil.rmtree(folder / "start")
-    shutil.rmtree(folder / "cross-entropy")  # The list of skipped samples stays.
+    run_recipe(recipe, out, folder / "run", store, hardware, _ADAPTER_RANK)
+    bundle = load_bundle(out)
+    save_bundle(bundle.with_manifest(writing=bundle.manifest.writing | {style: writing}), out)
+    for part in ("marked", "run/start", "run/cross-entropy"):  # The list of skipped samples stays.
+        shutil.rmtree(folder / part, ignore_errors=True)
+
+
+def _samples(source: Source) -> Iterator[Sample]:
+    return (item for item in read_source(source) if isinstance(item, Sample))
+
+
+def _readings(source: Source, reader: TextReader) -> Iterator[Reading]:
+    count = sum(1 for _ in _samples(source))
+    spread, copied = itertools.islice(_samples(source), 0, None, 1 + (count - 1) // _MOST_READ or 1), False
+    for done, sample in enumerate(tracked(spread, "Reading the pictures' text", min(count, _MOST_READ))):
+        if done == _FIRST_READ and not copied:
+            return
+        try:
+            reading = Reading(
+                sample.captions[0], reader.read(decode_whole(sample.read_image(), READING_SIDE))
+            )
+        except (DataError, ImageError):  # The training run lists it among the skipped.
+            continue
+        copied = copied or any(map(reading.shows, bare_words(reading.caption)))
+        yield reading
+
+
+def _rewritten(source: Source, rewrite: Callable[[str], str], folder: Path) -> Source:
+    """The same pictures with other captions."""
+    folder.mkdir()
+    with (folder / "captions.jsonl").open("w", encoding="utf-8") as file:
+        for number, item in enumerate(read_source(source)):
+            if isinstance(item, Skipped):
+                say(f"Skipped {item.key}: {item.reason}")
+                continue
+            image = item.image if isinstance(item.image, Path) else folder / f"{number}.image"
+            if isinstance(item.image, bytes):
+                image.write_bytes(item.image)
+            for caption in item.captions:
+                print(json.dumps({"image": str(image.resolve()), "caption": rewrite(caption)}), file=file)
+    return Source(path=folder / "captions.jsonl")

@@ -1,0 +1,1 @@
+"""What `add-style` learns from its captions besides the weights."""
