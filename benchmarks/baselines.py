@@ -1,12 +1,15 @@
 """What the service is compared with. Each function returns seconds an image."""
 
+import io
 import statistics
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from PIL import Image
 
 from model.bundle import Bundle
 from model.encoders.onnx_encoder import OnnxImageEncoder
@@ -18,23 +21,48 @@ from model.network import Prompt
 from model.runtime.cores import available_cores
 from model.text.tokenizer import END
 
+T = TypeVar("T")
+
 _BEAMS = 3
 _BLIP_TOKENS = 12
 
 
-def blip_base(batches: Sequence[int]) -> list[float]:
-    """The architecture of Salesforce/blip-image-captioning-base, with random weights. The best of 3 runs."""
+def blip_base(batches: Sequence[int], device: str, runs: int) -> list[float]:
+    """The architecture of Salesforce/blip-image-captioning-base, with random weights. The best run."""
     from transformers import BlipConfig, BlipForConditionalGeneration
 
     config = BlipConfig(vision_config={"image_size": 384}, text_config={"num_attention_heads": 12})
-    model = BlipForConditionalGeneration(config).eval()
+    model: Any = BlipForConditionalGeneration(config)
+    model.to(device, _dtype(device)).eval()
 
     def seconds(batch: int) -> float:
-        pixels, started = torch.randn(batch, 3, 384, 384), time.perf_counter()
-        model.generate(pixels, num_beams=_BEAMS, min_new_tokens=_BLIP_TOKENS, max_new_tokens=_BLIP_TOKENS)
+        pixels, started = torch.randn(batch, 3, 384, 384, dtype=_dtype(device)), time.perf_counter()
+        model.generate(
+            pixels.to(device), num_beams=_BEAMS, min_new_tokens=_BLIP_TOKENS, max_new_tokens=_BLIP_TOKENS
+        ).cpu()
         return (time.perf_counter() - started) / batch
 
-    return [min(seconds(batch) for _ in range(3)) for batch in batches]
+    return [min(seconds(batch) for _ in range(runs)) for batch in batches]
+
+
+def smolvlm(size: str, files: Sequence[bytes], device: str) -> float:
+    """With its real weights, at its fastest: one tile of 512 pixels, and greedy search. The median."""
+    from transformers import AutoModelForImageTextToText, AutoProcessor
+
+    name = f"HuggingFaceTB/SmolVLM-{size}-Instruct"
+    processor = AutoProcessor.from_pretrained(name, do_image_splitting=False)
+    model: Any = AutoModelForImageTextToText.from_pretrained(name, dtype=_dtype(device))
+    model.to(device)
+    request = [{"type": "image"}, {"type": "text", "text": "Describe this image in one short sentence."}]
+    prompt = processor.apply_chat_template([{"role": "user", "content": request}], add_generation_prompt=True)
+
+    def caption(data: bytes) -> None:
+        inputs = processor(
+            text=prompt, images=[Image.open(io.BytesIO(data)).convert("RGB")], return_tensors="pt"
+        )
+        model.generate(**inputs.to(device, _dtype(device)), do_sample=False, max_new_tokens=30).cpu()
+
+    return statistics.median(_timed(caption, data) for data in files)
 
 
 def plain_pytorch(bundle: Bundle, images: Sequence[Pixels]) -> float:
@@ -75,7 +103,11 @@ def bare_encoder(bundle: Bundle, images: Sequence[Pixels]) -> float:
         return (time.perf_counter() - started) / len(images)
 
 
-def _timed(work: Callable[[Pixels], None], image: Pixels) -> float:
+def _dtype(device: str) -> torch.dtype:
+    return torch.float32 if device == "cpu" else torch.float16
+
+
+def _timed(work: Callable[[T], None], image: T) -> float:
     started = time.perf_counter()
     work(image)
     return time.perf_counter() - started
