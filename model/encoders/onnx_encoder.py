@@ -73,6 +73,8 @@ def _open(path: Path, threads: int) -> Any:
     try:
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-        raise EncoderError(f"{path} is damaged: {error}. Delete it and it will be made again.") from error
+        raise EncoderError(
+            f"ONNX Runtime cannot load {path}: {error}. Delete it to export it again."
+        ) from error
     release_free_memory()
     return session

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from model.encoders.download import download
+from model.encoders.spec import SiglipRelease
 from model.errors import EncoderError
 
 _CONTEXT_LENGTH = 64
@@ -42,39 +43,36 @@ _RENAMES = (
 )
 
 
-def load_model(name: str, preset: str, folder: Path | None) -> Any:
+def load_model(release: SiglipRelease, folder: Path | None) -> Any:
     import open_clip
 
-    config = open_clip.get_model_config(preset)
+    config = open_clip.get_model_config(release.preset)
     del config["custom_text"]
     with torch.device("meta"):  # Random weights would only be overwritten.
         model = open_clip.CustomTextCLIP(**config)
-    model.load_state_dict(_to_open_clip(load_file(_file(name, "model.safetensors", folder))), assign=True)
+    model.load_state_dict(_to_open_clip(load_file(_file(release, "model.safetensors", folder))), assign=True)
     with suppress(OSError, EncoderError):
-        _file(name, "tokenizer.json", folder)  # Fetched now, so that the first score needs no network.
+        _file(release, "tokenizer.json", folder)  # Fetched now, so that the first score needs no network.
     for module in model.modules():
         if isinstance(module, torch.nn.GELU):
             module.approximate = "tanh"  # As the weights were trained; open_clip's preset has erf.
     return model
 
 
-def load_tokenizer(name: str, folder: Path | None) -> Callable[[Sequence[str]], Tensor]:
+def load_tokenizer(release: SiglipRelease, folder: Path | None) -> Callable[[Sequence[str]], Tensor]:
     """The text tower reads its last position, so every text is padded to the full context."""
-    tokenizer = Tokenizer.from_file(str(_file(name, "tokenizer.json", folder)))
+    tokenizer = Tokenizer.from_file(str(_file(release, "tokenizer.json", folder)))
     tokenizer.enable_truncation(_CONTEXT_LENGTH)
     tokenizer.enable_padding(length=_CONTEXT_LENGTH, pad_id=_END_ID)
     return lambda texts: torch.tensor([tokenizer.encode(text).ids for text in texts])
 
 
-def _file(repository: str, name: str, folder: Path | None) -> Path:
-    if folder is not None:
-        if not (folder / name).is_file():
-            raise EncoderError(f"{folder} has no {name}. Copy it there from {repository} on the model hub.")
-        return folder / name
-    try:
-        return Path(hf_hub_download(repository, name, local_files_only=True))
-    except FileNotFoundError:
-        return Path(hf_hub_download(repository, name))
+def _file(release: SiglipRelease, name: str, folder: Path | None) -> Path:
+    if folder is None:
+        return download(release.repository, release.commit, name)
+    if not (folder / name).is_file():
+        raise EncoderError(f"{folder} has no {name}. Copy it from {release.repository} on the model hub.")
+    return folder / name
 
 
 def _to_open_clip(source: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from model.images import Preprocessing
 
@@ -38,6 +38,8 @@ class ClipSpec(BaseModel):
     grid_side: int
     grid_width: int
     vector_width: int
+    # A digest of the weights that the bundle was trained with, where `name` does not pin them.
+    weights: str | None = Field(default=None, exclude_if=lambda digest: digest is None)
 
     @property
     def preprocessing(self) -> Preprocessing:
@@ -58,11 +60,21 @@ class ClipSpec(BaseModel):
 
 
 @dataclass(frozen=True)
+class SiglipRelease:
+    """Weights on the model hub that `siglip.py` converts."""
+
+    repository: str
+    commit: str
+    preset: str  # open_clip's name for the architecture.
+    weights: str  # Their digest, once loaded.
+
+
+@dataclass(frozen=True)
 class EncoderTraits:
     """The defaults are those of any encoder that open_clip loads and describes itself."""
 
     spec: ClipSpec | None = None
-    siglip_preset: str | None = None  # open_clip's architecture for a release that `siglip.py` converts.
+    release: SiglipRelease | None = None
     has_fast_graph: bool = False
     clip_s_weight: float = 2.5  # For ViT-B/32, where a true caption's cosine is about 0.3.
 
@@ -79,8 +91,16 @@ SIGLIP_SPEC = ClipSpec(
     vector_width=768,
 )
 
-# With SigLIP, a true caption's cosine is about 0.115.
-_ENCODERS = {SIGLIP: EncoderTraits(SIGLIP_SPEC, "ViT-B-16-SigLIP", has_fast_graph=True, clip_s_weight=7.0)}
+_ENCODERS = {
+    SIGLIP: EncoderTraits(
+        SIGLIP_SPEC,
+        SiglipRelease(
+            SIGLIP, "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", "ViT-B-16-SigLIP", "4494b72287877288"
+        ),
+        has_fast_graph=True,
+        clip_s_weight=7.0,  # A true caption's cosine is about 0.115.
+    )
+}
 
 
 def encoder_traits(name: str) -> EncoderTraits:

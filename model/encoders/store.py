@@ -1,7 +1,9 @@
 """The on-disk cache of CLIP towers exported to ONNX."""
 
 import multiprocessing
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection
@@ -13,14 +15,21 @@ from model.encoders.spec import ClipSpec, Precision, Tower, Variant
 from model.errors import EncoderError
 from model.files import atomic_path, default_cache_dir
 
-GRAPH_REVISION = 1
+# Raising one exports that variant again. Raising "fast" or "exact" also makes users encode their training
+# images again, since feature caches are keyed by `graph_id`: do that only if the features change.
+GRAPH_REVISIONS: dict[Variant, int] = {"fast": 1, "exact": 1, "half": 2}
 
 Export = Callable[[], None]
 
 
 def graph_id(spec: ClipSpec, variant: Variant) -> str:
     """Equal ids mean equal features."""
-    return f"{spec.fingerprint}-{variant}-r{GRAPH_REVISION}"
+    return f"{spec.fingerprint}-{variant}-r{GRAPH_REVISIONS[variant]}"
+
+
+def export_id(spec: ClipSpec, variant: Variant) -> str:
+    """Also tells apart two sets of weights that go by one name."""
+    return graph_id(spec, variant) + (f"-{spec.weights}" if spec.weights else "")
 
 
 def _run_in_child(export: Export) -> None:
@@ -62,19 +71,21 @@ class ClipStore:
         return self.variant(spec, tower, spec.available(precision))
 
     def variant(self, spec: ClipSpec, tower: Tower, variant: Variant) -> Path:
-        """The tower's ONNX file, exported on first use."""
-        path = self.cache_dir / "onnx" / f"{tower}-{graph_id(spec, variant)}.onnx"
-        if not path.is_file():
-            export = self._exporter(spec, tower, variant)
-            console = Console(stderr=True)
-            console.print(f"Preparing the {tower} encoder {spec.label}; this happens once.", markup=False)
-            try:
-                with atomic_path(path) as draft, console.status("Fetching and exporting to ONNX"):
-                    self.run(partial(export, draft))
-            except OSError as error:
-                raise EncoderError(
-                    f"Cannot write {path}: {error.strerror}. Set UNICAP_CACHE_DIR to a writable folder."
-                ) from error
+        """The tower's ONNX file, exported on first use and again if it is found damaged."""
+        path = self.cache_dir / "onnx" / f"{tower}-{export_id(spec, variant)}.onnx"
+        if path.is_file() and _is_whole(path):
+            return path
+        export, console = self._exporter(spec, tower, variant), Console(stderr=True, markup=False)
+        reason = f" again, since {path} is damaged" if path.is_file() else "; this happens once"
+        console.print(f"Preparing the {tower} encoder {spec.label}{reason}.", soft_wrap=True)
+        try:
+            with atomic_path(path) as draft, console.status("Fetching and exporting to ONNX"):
+                self.run(partial(export, draft))
+                _record_checksum(path, _checksum(draft))
+        except OSError as error:
+            raise EncoderError(
+                f"Cannot write {path}: {error.strerror}. Set UNICAP_CACHE_DIR to a writable folder."
+            ) from error
         return path
 
     def _exporter(self, spec: ClipSpec, tower: Tower, variant: Variant) -> Callable[[Path], None]:
@@ -86,3 +97,31 @@ class ClipStore:
         from model.encoders.export.towers import export_tower
 
         return partial(export_tower, spec, tower, variant, self.clip_dir)
+
+
+def _is_whole(graph: Path) -> bool:
+    """A graph with damaged weights still loads, so each has a checksum beside it."""
+    with suppress(FileNotFoundError):
+        return graph.with_suffix(".crc32").read_bytes() == _checksum(graph)
+    import onnx  # Version 0.1.0 wrote no checksum. Its graphs are kept if they are well formed.
+
+    try:
+        onnx.checker.check_model(graph)
+    except onnx.checker.ValidationError:
+        return False
+    with suppress(OSError):  # The cache may be read-only.
+        _record_checksum(graph, _checksum(graph))
+    return True
+
+
+def _checksum(graph: Path) -> bytes:
+    crc = 0
+    with graph.open("rb") as file:
+        while block := file.read(2**20):
+            crc = zlib.crc32(block, crc)
+    return b"%08x" % crc
+
+
+def _record_checksum(graph: Path, checksum: bytes) -> None:
+    with atomic_path(graph.with_suffix(".crc32")) as draft:
+        draft.write_bytes(checksum)

@@ -1,5 +1,6 @@
 """CLIP's two towers in PyTorch, loaded through open_clip."""
 
+import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -64,19 +65,19 @@ def load_clip(name: str, pretrained: str | None, folder: Path | None = None) -> 
     import open_clip
 
     with _translated_errors(name):
-        if preset := encoder_traits(name).siglip_preset:
-            return siglip.load_model(name, preset, folder).eval()
+        if release := encoder_traits(name).release:
+            return siglip.load_model(release, folder).eval()
         if folder is not None:
             name, pretrained = f"local-dir:{folder}", None
         return open_clip.create_model(name, pretrained, require_pretrained=True).eval()
 
 
 def load_image_tower(spec: ClipSpec, folder: Path | None = None) -> ImageTower:
-    return ImageTower(load_clip(spec.name, spec.pretrained, folder).visual, spec.mean, spec.std)
+    return ImageTower(_load_checked(spec, folder).visual, spec.mean, spec.std)
 
 
 def load_text_tower(spec: ClipSpec, folder: Path | None = None) -> TextTower:
-    clip = load_clip(spec.name, spec.pretrained, folder)
+    clip = _load_checked(spec, folder)
     del clip.visual
     return TextTower(clip)
 
@@ -84,8 +85,8 @@ def load_text_tower(spec: ClipSpec, folder: Path | None = None) -> TextTower:
 def load_tokenizer(spec: ClipSpec, folder: Path | None = None) -> TextTokenizer:
     """The text tower's own tokenizer, which need not be the decoder's."""
     with _translated_errors(spec.name):
-        if encoder_traits(spec.name).siglip_preset:
-            return siglip.load_tokenizer(spec.name, folder)
+        if release := encoder_traits(spec.name).release:
+            return siglip.load_tokenizer(release, folder)
         import open_clip
 
         tokenizer: TextTokenizer = open_clip.get_tokenizer(f"local-dir:{folder}" if folder else spec.name)
@@ -96,13 +97,13 @@ def describe_clip(name: str, pretrained: str | None, folder: Path | None = None)
     """Find a model's preprocessing and output shapes by running it once."""
     if known := encoder_traits(name).spec:
         return known
-    visual = load_clip(name, pretrained, folder).visual
-    config = visual.preprocess_cfg
+    clip = load_clip(name, pretrained, folder)
+    config = clip.visual.preprocess_cfg
     size = config["size"] if isinstance(config["size"], int) else config["size"][0]
     if config["resize_mode"] not in ("squash", "shortest"):
         raise EncoderError(f"{name} pads its images, which unicap does not do. Choose another encoder.")
     blank = torch.zeros(1, size, size, 3, dtype=torch.uint8)
-    grid, vector = ImageTower(visual, config["mean"], config["std"])(blank)
+    grid, vector = ImageTower(clip.visual, config["mean"], config["std"])(blank)
     return ClipSpec(
         name=name,
         pretrained=pretrained,
@@ -114,7 +115,27 @@ def describe_clip(name: str, pretrained: str | None, folder: Path | None = None)
         grid_side=math.isqrt(grid.shape[1]),
         grid_width=grid.shape[2],
         vector_width=vector.shape[1],
+        weights=weights_digest(clip),
     )
+
+
+def weights_digest(clip: nn.Module) -> str:
+    """Of the values alone, so that it outlasts a change of file format or of open_clip's key names."""
+    tensors = (weight.detach().float().contiguous().numpy() for weight in clip.parameters())
+    digests = sorted(hashlib.sha256(tensor.data).digest() for tensor in tensors)
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
+
+
+def _load_checked(spec: ClipSpec, folder: Path | None) -> Any:
+    """Other weights of the same shapes would load, and give fluent captions of nothing."""
+    clip, release = load_clip(spec.name, spec.pretrained, folder), encoder_traits(spec.name).release
+    wanted = release.weights if release and folder else spec.weights  # The hub's copy is pinned already.
+    if wanted and (found := weights_digest(clip)) != wanted:
+        raise EncoderError(
+            f"The weights in {folder or 'the model hub'} [{found}] are not those of {spec.label} that the "
+            f"bundle was trained with [{wanted}]. Name a folder that holds those with --clip-dir."
+        )
+    return clip
 
 
 @contextmanager

@@ -47,8 +47,9 @@ def export(
     from model.encoders.triton.repository import BUILD_SCRIPT, export_repository
     from model.hub import find_bundle
 
-    spec = load_manifest(find_bundle(model)).clip
-    serving = Serving(precision, cpu_only, triton_batch, triton_queue, triton_threads)
+    manifest = load_manifest(find_bundle(model))
+    spec, side = manifest.clip, manifest.architecture.grid_side
+    serving = Serving(precision, cpu_only, triton_batch, triton_queue, triton_threads, side)
     written = export_repository(out, spec, ClipStore(clip_dir=clip_dir), serving)
 
     typer.echo(f"Wrote {spec.label} to {out}." if written else f"{out} is up to date.")

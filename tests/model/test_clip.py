@@ -1,15 +1,19 @@
 """The real SigLIP weights, from the model hub."""
 
 import io
+import shutil
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from PIL import Image
 
+from model.encoders.download import download
+from model.encoders.export.half_graph import to_half
 from model.encoders.merging import MergingTower
 from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
-from model.encoders.spec import SIGLIP, SIGLIP_SPEC
+from model.encoders.spec import SIGLIP, SIGLIP_SPEC, encoder_traits
 from model.encoders.store import ClipStore
 from model.encoders.torch_encoder import TorchImageEncoder
 from model.encoders.towers import load_clip, load_image_tower, load_text_tower, load_tokenizer
@@ -18,6 +22,7 @@ from model.images import decode_image
 from model.runtime.cores import Load
 from model.runtime.hardware import Hardware
 from tests.toys import CPU, scene
+from tests.triton.tensorrt_support import unsupported
 
 TEXTS = ["A toucan!", "a photo of golden retriever"]
 
@@ -69,6 +74,22 @@ def test_the_exact_graph_equals_pytorch(pixels, reference):
     features = OnnxImageEncoder(SIGLIP_SPEC, ClipStore(), "exact", threads=2).encode(pixels)
     torch.testing.assert_close(features.vector, reference.vector, atol=1e-4, rtol=0)
     torch.testing.assert_close(features.grid, reference.grid, atol=2e-2, rtol=0)
+
+
+def test_tensorrt_supports_every_operator_and_type_of_the_image_graph():
+    assert unsupported(to_half(onnx.load(ClipStore().graph(SIGLIP_SPEC, "image", "exact")))) == []
+
+
+def test_a_folder_is_taken_only_with_the_published_weights(tmp_path):
+    release, copy = encoder_traits(SIGLIP).release, tmp_path / "model.safetensors"
+    shutil.copyfile(download(release.repository, release.commit, copy.name), copy)
+    load_image_tower(SIGLIP_SPEC, tmp_path)
+    with copy.open("r+b") as file:
+        file.seek(-4, io.SEEK_END)
+        file.write(bytes(4))
+    with pytest.raises(EncoderError, match="are not those of google/siglip"):
+        load_image_tower(SIGLIP_SPEC, tmp_path)
+    copy.unlink()
 
 
 def test_the_fast_graphs_stay_near_the_exact_ones(fast, pixels, reference, text_vectors):

@@ -17,6 +17,8 @@ TINY = {
     "vision_cfg": {"image_size": 32, "patch_size": 8, "width": 32, "head_width": 16, "layers": 2},
     "text_cfg": {"context_length": 12, "vocab_size": 49408, "width": 16, "heads": 2, "layers": 1},
 }
+# A side of 3 does not divide the grid's 4.
+AS_EXPORTED = Serving(max_batch_size=4, grid_side=3)
 
 
 def run_here(export):
@@ -47,7 +49,7 @@ def tiny_spec(tiny_store):
 @pytest.fixture(scope="session")
 def tiny_export(tmp_path_factory, tiny_spec, tiny_store):
     folder = tmp_path_factory.mktemp("tiny-repository")
-    export_repository(folder, tiny_spec, tiny_store, Serving(max_batch_size=4))
+    export_repository(folder, tiny_spec, tiny_store, AS_EXPORTED)
     return folder
 
 

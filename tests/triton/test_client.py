@@ -14,6 +14,7 @@ from model.encoders.triton.client import TritonImageEncoder
 from model.encoders.triton.configs import Serving
 from model.encoders.triton.repository import export_repository
 from model.errors import EncoderError, EncoderUnavailableError
+from tests.triton.dns import name_server
 from tests.triton.server import CHECKOUT, TritonServer, eventually
 
 
@@ -53,6 +54,12 @@ def test_server_that_comes_back_with_another_encoder_is_refused(
     server, encoder, tiny_spec, tiny_store, tiny_pixels
 ):
     reconnect(server, encoder)
+    swapped = tiny_spec.model_copy(update={"weights": "0" * 16})
+    with (
+        closing(TritonImageEncoder(server.url, swapped, timeout=30)) as of_other_weights,
+        pytest.raises(EncoderError, match="serves other weights"),
+    ):
+        of_other_weights.check()
 
     class SameShapes(ClipStore):
         def variant(self, spec, tower, variant):
@@ -97,6 +104,19 @@ def test_server_that_hangs_is_unavailable(server, tiny_spec, tiny_pixels):
             with pytest.raises(EncoderUnavailableError):
                 encoder.check()
         assert len(eventually(lambda: encoder.encode(tiny_pixels), EncoderUnavailableError).vector) == 9
+
+
+def test_a_name_is_looked_up_again_at_the_next_check(server, tiny_spec):
+    server.start()
+    with name_server() as names:
+        url = f"dns://127.0.0.1:{names.server_address[1]}/triton.test.:{server.grpc_port}"
+        with closing(TritonImageEncoder(url, tiny_spec, timeout=30)) as encoder:
+            for _ in range(3):
+                with pytest.raises(EncoderUnavailableError, match="Cannot reach Triton"):
+                    encoder.check()
+            names.has_record = True
+            encoder.check()
+            assert encoder.runtime == "Triton, ONNX Runtime on CPU, exact"
 
 
 def test_address_with_a_scheme_is_explained(tiny_spec):

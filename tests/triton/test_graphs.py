@@ -9,8 +9,10 @@ from onnx import TensorProto
 
 from model.encoders.export.half_graph import to_half
 from model.encoders.export.towers import trace
-from model.encoders.towers import load_clip, load_tokenizer
+from model.encoders.towers import TextTower, load_clip, load_tokenizer
 from model.errors import EncoderError
+from tests.triton.conftest import TINY
+from tests.triton.tensorrt_support import unsupported
 
 TOLERANCES = [("exact", 1e-5), ("half", 1e-2)]
 
@@ -69,6 +71,26 @@ def test_half_graph_multiplies_in_fp16_and_normalises_in_fp32(tiny_spec, tiny_st
     assert {types[output.name] for output in graph.output} == {TensorProto.FLOAT}
     read = {name for node in graph.node for name in node.input}
     assert {weight.name for weight in graph.initializer} <= read
+
+
+@pytest.mark.parametrize("model", ["clip_image", "clip_text"])
+def test_tensorrt_supports_every_operator_and_type(tiny_export, model):
+    [graph] = (tiny_export / model).glob("*/half.onnx")
+    assert unsupported(onnx.load(graph)) == []
+
+
+def test_tensorrt_supports_a_text_tower_of_siglips_kind():
+    import open_clip
+
+    config = open_clip.get_model_config("ViT-B-16-SigLIP")["text_cfg"] | {"width": 24, "layers": 1}
+    clip = open_clip.CustomTextCLIP(**TINY | {"text_cfg": config})
+    del clip.visual
+    exact = trace(TextTower(clip), torch.ones(2, 64, dtype=torch.int64), "tokens", ["vector"])
+    assert unsupported(to_half(exact)) == []
+
+
+def test_the_check_for_tensorrt_finds_bytes_that_go_elsewhere_than_a_cast(tiny_spec, tiny_store):
+    assert unsupported(onnx.load(tiny_store.variant(tiny_spec, "image", "exact"))) == ["Shape of UINT8"]
 
 
 def test_weights_beyond_fp16_stay_in_fp32():

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import onnx
 import pytest
 import typer
@@ -12,12 +14,13 @@ from model.encoders.triton.repository import export_repository
 from model.errors import BundleError, EncoderError
 from model.network import Architecture
 from service.commands.export import export
+from tests.triton.conftest import AS_EXPORTED
 
-AS_EXPORTED = Serving(max_batch_size=4)
 TYPES = {
     onnx.TensorProto.UINT8: pb.TYPE_UINT8,
     onnx.TensorProto.INT64: pb.TYPE_INT64,
     onnx.TensorProto.FLOAT: pb.TYPE_FP32,
+    onnx.TensorProto.FLOAT16: pb.TYPE_FP16,
 }
 
 
@@ -26,7 +29,7 @@ def read_config(path):
 
 
 def snapshot(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
 
@@ -72,6 +75,13 @@ def test_second_export_writes_nothing_and_needs_no_graphs(tiny_repository, tiny_
     no_weights = ClipStore(tmp_path / "cache", tmp_path / "absent")
     assert not export_repository(tiny_repository, tiny_spec, no_weights, AS_EXPORTED)
     assert snapshot(tiny_repository) == before
+
+
+def test_replicas_that_export_at_once_write_once(tiny_spec, tiny_store, tiny_export, tmp_path):
+    with ThreadPoolExecutor(3) as pool:
+        arguments = (tmp_path, tiny_spec, tiny_store, Serving(cpu_only=True))
+        exports = [pool.submit(export_repository, *arguments) for _ in range(3)]
+    assert sorted(export.result() for export in exports) == [False, False, True]
 
 
 def test_damaged_model_is_written_again(tiny_repository, tiny_spec, tiny_store):
@@ -123,7 +133,9 @@ def test_failure_in_the_second_model_replaces_neither(tiny_repository, tiny_spec
 
 @pytest.mark.usefixtures("tiny_export")
 def test_command_reads_flags_and_variables(tiny_spec, tiny_store, tmp_path):
-    manifest = Manifest(name="tiny", architecture=Architecture(), styles=("plain",), clip=tiny_spec)
+    manifest = Manifest(
+        name="tiny", architecture=Architecture(grid_side=2), styles=("plain",), clip=tiny_spec
+    )
     (tmp_path / "manifest.json").write_text(manifest.model_dump_json())
     out = tmp_path / "new" / "repository"
     arguments = (out, "--cpu-only", "--precision", "exact", "--triton-batch", 3, "--triton-threads", 2)
@@ -138,6 +150,7 @@ def test_command_reads_flags_and_variables(tiny_spec, tiny_store, tmp_path):
 
     config = read_config(out / "clip_image" / "config.pbtxt")
     assert (config.max_batch_size, config.dynamic_batching.default_queue_policy.max_queue_size) == (3, 5)
+    assert [port.name for port in config.output] == ["grid", "vector", "grid_2x2"]
     assert config.parameters["intra_op_thread_count"].string_value == "2"
     assert sorted(path.name for path in out.rglob("*.pbtxt")) == ["config.pbtxt"] * 2
 

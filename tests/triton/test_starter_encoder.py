@@ -13,13 +13,14 @@ from model.encoders.triton.client import TritonImageEncoder, TritonTextEncoder
 from model.encoders.triton.configs import Serving
 from model.encoders.triton.repository import export_repository
 from model.errors import EncoderBusyError
+from model.features import pool_grid
 from tests.triton.server import TritonServer
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     server = TritonServer(tmp_path_factory.mktemp("repository"))
-    serving = Serving(cpu_only=True, max_batch_size=2, max_queue_size=2, threads=1)
+    serving = Serving(cpu_only=True, max_batch_size=2, max_queue_size=2, threads=1, grid_side=7)
     export_repository(server.repository, SIGLIP_SPEC, ClipStore(), serving)
     with server:
         yield server
@@ -47,6 +48,13 @@ def test_image_features_equal_those_in_process(encoder, pixels, in_process):
     np.testing.assert_array_equal(features.grid, in_process.grid)
     np.testing.assert_array_equal(features.vector, in_process.vector)
     assert encoder.runtime == "Triton, ONNX Runtime on CPU, fast"
+
+
+def test_the_pooled_grid_is_that_in_process_to_half_precision(server, pixels, in_process):
+    with closing(TritonImageEncoder(server.url, SIGLIP_SPEC, timeout=60, grid_side=7)) as encoder:
+        features = encoder.encode(pixels)
+    np.testing.assert_allclose(features.grid, pool_grid(in_process.grid, 7), rtol=1e-3, atol=1e-5)
+    np.testing.assert_array_equal(features.vector, in_process.vector)
 
 
 def test_text_vectors_equal_those_in_process(server):

@@ -1,7 +1,7 @@
 """SigLIP's towers as graphs for CPUs: int8 matrices, and similar patches merged layer by layer.
 
 Merged patches are spread back over the full grid at the end, which keeps the outputs shaped as the
-exact tower's. A change to what these graphs compute needs a new `GRAPH_REVISION`.
+exact tower's. A change to what these graphs compute needs a new number in `GRAPH_REVISIONS`.
 """
 
 from dataclasses import dataclass, replace

@@ -25,6 +25,7 @@ def export_half(exact: Path, path: Path) -> None:
 
 def to_half(exact: ModelProto) -> ModelProto:
     model = shape_inference.infer_shapes(exact)
+    _read_bytes_only_to_cast(model.graph)
     rewriter = _Rewriter(model.graph)
     for node in model.graph.node:
         rewriter.add(node)
@@ -33,6 +34,19 @@ def to_half(exact: ModelProto) -> ModelProto:
     model.graph.initializer.extend(rewriter.constants)
     remove_unused_nodes(model)
     return model
+
+
+def _read_bytes_only_to_cast(graph: GraphProto) -> None:
+    """TensorRT lets uint8 into nothing but a cast, and the tracer takes the batch's size from the pixels."""
+    for source in graph.input:
+        if source.type.tensor_type.elem_type == TensorProto.UINT8:
+            readers = [node for node in graph.node if source.name in node.input]
+            [cast] = (node for node in readers if node.op_type == "Cast")
+            for node in readers:
+                if node.op_type == "Shape":
+                    node.input[0] = cast.output[0]
+            graph.node.remove(cast)
+            graph.node.insert(0, cast)
 
 
 class _Rewriter:

@@ -8,6 +8,7 @@ import json
 import math
 import shutil
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -154,7 +155,10 @@ def _is_ready(port: int) -> bool:
 
 
 def _infer(port: int, model: str, probes: Probes, items: list[bytes]) -> dict[str, bytes]:
-    """One request in Triton's binary HTTP form: a JSON header, then the tensors' bytes in its order."""
+    """One request in Triton's binary HTTP form: a JSON header, then the tensors' bytes in its order.
+
+    Every result is returned in fp32.
+    """
     data = b"".join(items)
     source = {
         "name": probes.source,
@@ -173,7 +177,10 @@ def _infer(port: int, model: str, probes: Probes, items: list[bytes]) -> dict[st
     results = {}
     for output in json.loads(body[:start])["outputs"]:
         end = start + output["parameters"]["binary_data_size"]
-        results[output["name"]], start = body[start:end], end
+        values = body[start:end]
+        if output["datatype"] == "FP16":
+            values = array("f", struct.unpack(f"{len(values) // 2}e", values)).tobytes()
+        results[output["name"]], start = values, end
     return results
 
 

@@ -1,20 +1,36 @@
 """CLIP's towers on a Triton server, over gRPC."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
-from tritonclient.grpc import InferenceServerClient, InferenceServerException, InferInput
+from tritonclient.grpc import (
+    InferenceServerClient,
+    InferenceServerException,
+    InferInput,
+    InferRequestedOutput,
+)
 
 from model.encoders.spec import ClipSpec
 from model.encoders.towers import load_tokenizer
-from model.encoders.triton.configs import ENCODER, FINGERPRINT, RUNTIME, model_name, model_version
+from model.encoders.triton.configs import (
+    ENCODER,
+    FINGERPRINT,
+    RUNTIME,
+    WEIGHTS,
+    model_name,
+    model_version,
+    pooled_output,
+)
 from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
-from model.features import Floats, ImageFeatures, Pixels
+from model.features import Floats, ImageFeatures, Pixels, pool_grid
+
+Part = TypeVar("Part")
 
 _CHECK_SECONDS = 2.0
 
@@ -40,9 +56,10 @@ _CHANNEL_OPTIONS = (
 class _Served:
     runtime: str
     max_batch_size: int
+    outputs: frozenset[str]
 
 
-class _TritonModel:
+class _TritonModel(ABC, Generic[Part]):
     """Connects on first use. `timeout` is the most seconds that one `encode` waits for its features."""
 
     _model: str
@@ -53,7 +70,7 @@ class _TritonModel:
             raise EncoderError(f"Give Triton's gRPC address as HOST:PORT, such as localhost:8001, not {url}.")
         self._url, self._spec, self._timeout = url, spec, timeout
         self._version = model_version(spec)
-        self._client = InferenceServerClient(url, channel_args=list(_CHANNEL_OPTIONS))
+        self._client = self._new_client()
         self._served: _Served | None = None
 
     @property
@@ -63,11 +80,14 @@ class _TritonModel:
     def check(self) -> None:
         self._ask_what_is_served()
 
-    def _infer(self, items: np.ndarray) -> list[Any]:
+    def _infer(self, items: np.ndarray) -> list[Part]:
         deadline = time.monotonic() + self._timeout
         served = self._served or self._served_or_unavailable()
         try:
-            return self._infer_in_parts(items, served.max_batch_size, deadline)
+            return [
+                self._infer_part(items[start : start + served.max_batch_size], served, deadline)
+                for start in range(0, len(items), served.max_batch_size)
+            ]
         except InferenceServerException as error:
             if any(words in _message(error).lower() for words in _BUSY_MESSAGES):
                 raise EncoderBusyError("Triton's queue is full. Try again shortly.") from error
@@ -85,14 +105,20 @@ class _TritonModel:
     def close(self) -> None:
         self._client.close()
 
-    def _infer_in_parts(self, items: np.ndarray, size: int, deadline: float) -> list[Any]:
-        results, (name, kind) = [], self._input
-        for start in range(0, len(items), size):
-            part = items[start : start + size]
-            given = InferInput(name, list(part.shape), kind).set_data_from_numpy(part)
-            seconds = max(deadline - time.monotonic(), 0.001)
-            results.append(self._client.infer(self._model, [given], self._version, client_timeout=seconds))
-        return results
+    def _new_client(self) -> Any:
+        return InferenceServerClient(self._url, channel_args=list(_CHANNEL_OPTIONS))
+
+    @abstractmethod
+    def _infer_part(self, items: np.ndarray, served: _Served, deadline: float) -> Part:
+        """The features of no more items than Triton takes at once."""
+
+    def _request(self, items: np.ndarray, outputs: Sequence[str], deadline: float) -> list[Any]:
+        name, kind = self._input
+        given = InferInput(name, list(items.shape), kind).set_data_from_numpy(items)
+        wanted = [InferRequestedOutput(output) for output in outputs]
+        seconds = max(deadline - time.monotonic(), 0.001)
+        result = self._client.infer(self._model, [given], self._version, wanted, client_timeout=seconds)
+        return [result.as_numpy(output).astype(np.float32) for output in outputs]
 
     def _served_or_unavailable(self) -> _Served:
         """To a request, a server with the wrong encoder is as good as none."""
@@ -110,6 +136,10 @@ class _TritonModel:
         except InferenceServerException as error:
             if error.status() == "StatusCode.NOT_FOUND":
                 raise self._not_ready() from error
+            if error.status() == "StatusCode.UNAVAILABLE":
+                # After a failed look-up, as of a headless Service with no ready pod, a channel waits up to
+                # two minutes for the next, whatever its options. The old one closes when its calls end.
+                self._client = self._new_client()
             raise EncoderUnavailableError(
                 f"Cannot reach Triton at {self._url}: {_message(error)}. "
                 "Check that it runs, and that this is its gRPC port."
@@ -121,7 +151,13 @@ class _TritonModel:
                 f"[{found.get(FINGERPRINT, 'no fingerprint')}], and the bundle needs {self._spec.label} "
                 f"[{self._spec.fingerprint}]. Run `unicap export` with this bundle and restart Triton."
             )
-        served = self._served = _Served(found.get(RUNTIME, config.backend), max(config.max_batch_size, 1))
+        if self._spec.weights and found.get(WEIGHTS, self._spec.weights) != self._spec.weights:
+            raise EncoderError(
+                f"Triton at {self._url} serves other weights of {self._spec.label} than the bundle was "
+                "trained with. Run `unicap export` with this bundle and restart Triton."
+            )
+        runtime, outputs = found.get(RUNTIME, config.backend), frozenset(port.name for port in config.output)
+        served = self._served = _Served(runtime, max(config.max_batch_size, 1), outputs)
         return served
 
     def _not_ready(self) -> EncoderUnavailableError:
@@ -131,15 +167,34 @@ class _TritonModel:
         )
 
 
-class TritonImageEncoder(_TritonModel):
+class TritonImageEncoder(_TritonModel[ImageFeatures]):
+    """With `grid_side` the grid comes pooled: by Triton and in fp16, if its repository has that output."""
+
     _model, _input = model_name("image"), ("pixels", "UINT8")
 
+    def __init__(self, url: str, spec: ClipSpec, timeout: float, grid_side: int | None = None) -> None:
+        super().__init__(url, spec, timeout)
+        self._side = grid_side
+
     def encode(self, pixels: Pixels) -> ImageFeatures:
-        results = self._infer(pixels)
-        return ImageFeatures(*(torch.from_numpy(_joined(results, name)) for name in ("grid", "vector")))
+        parts = self._infer(pixels)
+        return ImageFeatures(torch.cat([one.grid for one in parts]), torch.cat([one.vector for one in parts]))
+
+    def _infer_part(self, items: np.ndarray, served: _Served, deadline: float) -> ImageFeatures:
+        if self._side and (pooled := pooled_output(self._side)) in served.outputs:
+            try:
+                return ImageFeatures(
+                    *map(torch.from_numpy, self._request(items, [pooled, "vector"], deadline))
+                )
+            except InferenceServerException as error:
+                # During a rollout, this replica may lack what the one that was asked has.
+                if pooled not in _message(error):
+                    raise
+        grid, vector = map(torch.from_numpy, self._request(items, ["grid", "vector"], deadline))
+        return ImageFeatures(pool_grid(grid, self._side), vector)
 
 
-class TritonTextEncoder(_TritonModel):
+class TritonTextEncoder(_TritonModel[Floats]):
     """Only the tokenizer runs here. It comes from `clip_dir`, or else the model hub."""
 
     _model, _input = model_name("text"), ("tokens", "INT64")
@@ -149,11 +204,11 @@ class TritonTextEncoder(_TritonModel):
         super().__init__(url, spec, timeout)
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        return _joined(self._infer(self._tokenize(texts).numpy()), "vector")
+        return np.concatenate(self._infer(self._tokenize(texts).numpy()))
 
-
-def _joined(results: list[Any], name: str) -> Floats:
-    return np.concatenate([result.as_numpy(name) for result in results])
+    def _infer_part(self, items: np.ndarray, served: _Served, deadline: float) -> Floats:
+        vectors: Floats = self._request(items, ["vector"], deadline)[0]
+        return vectors
 
 
 def _message(error: InferenceServerException) -> str:

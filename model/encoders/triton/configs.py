@@ -17,6 +17,7 @@ _QUEUE_SECONDS = 30
 FINGERPRINT = "unicap_fingerprint"
 ENCODER = "unicap_encoder"
 RUNTIME = "unicap_runtime"
+WEIGHTS = "unicap_weights"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Serving:
     max_batch_size: int = 16
     max_queue_size: int = 64  # In requests, each of up to `max_batch_size` items.
     threads: int | None = None  # On the CPU; ONNX Runtime's own choice is every core of the host.
+    grid_side: int | None = None  # Of the pooled grid, if there is to be one.
 
     def variants(self, spec: ClipSpec) -> dict[Target, Variant]:
         cpu: dict[Target, Variant] = {"cpu": spec.available(self.precision)}
@@ -43,6 +45,11 @@ def model_version(spec: ClipSpec) -> str:
     beforehand could have gone to another replica, or to the same one before a restart.
     """
     return str(1 + int(spec.fingerprint, 16) % 10**9)
+
+
+def pooled_output(side: int) -> str:
+    """The side is in the name, so that a replica that pools to another one refuses the request."""
+    return f"grid_{side}x{side}"
 
 
 def config_path(target: Target) -> str:
@@ -64,6 +71,8 @@ def config_text(spec: ClipSpec, tower: Tower, item: list[int], target: Target, s
     else:
         source = config.input.add(name="tokens", data_type=pb.TYPE_INT64, dims=item)
     config.output.add(name="vector", data_type=pb.TYPE_FP32, dims=[spec.vector_width])
+    if tower == "image" and (side := serving.grid_side):
+        config.output.add(name=pooled_output(side), data_type=pb.TYPE_FP16, dims=[side**2, spec.grid_width])
 
     if target == "tensorrt":
         config.backend, config.default_model_filename, runtime = "tensorrt", PLAN, "TensorRT"
@@ -84,6 +93,8 @@ def config_text(spec: ClipSpec, tower: Tower, item: list[int], target: Target, s
         config.model_warmup.add(name=f"batch of {size}", batch_size=size, inputs={source.name: zeros})
 
     parameters = {FINGERPRINT: spec.fingerprint, ENCODER: spec.label, RUNTIME: f"{runtime}, {variant}"}
+    if spec.weights:
+        parameters[WEIGHTS] = spec.weights
     if target == "cpu" and serving.threads:
         parameters["intra_op_thread_count"] = str(serving.threads)
     for key, value in parameters.items():

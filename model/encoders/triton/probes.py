@@ -10,7 +10,6 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from model.encoders.spec import ClipSpec, Tower
-from model.encoders.store import ClipStore
 from model.encoders.towers import load_tokenizer
 from model.encoders.triton.build_engines import PROBE_INDEX, Probes
 from model.features import Pixels
@@ -23,16 +22,18 @@ _TEXTS = (
 )
 
 
-def write_probes(folder: Path, spec: ClipSpec, tower: Tower, store: ClipStore, max_batch_size: int) -> None:
+def write_probes(
+    folder: Path, graph: Path, spec: ClipSpec, tower: Tower, clip_dir: Path | None, max_batch_size: int
+) -> None:
     items: NDArray[Any]
     if tower == "image":
         source, datatype, items = "pixels", "UINT8", _pictures(spec.image_size)
     else:
-        source, datatype, items = "tokens", "INT64", load_tokenizer(spec, store.clip_dir)(_TEXTS).numpy()
-    graph = store.variant(spec, tower, "exact")
+        source, datatype, items = "tokens", "INT64", load_tokenizer(spec, clip_dir)(_TEXTS).numpy()
     session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
-    results = dict(zip(names, session.run(names, {source: items}), strict=True))
+    outputs = (output.astype(np.float32) for output in session.run(names, {source: items}))
+    results = dict(zip(names, outputs, strict=True))
     widths = {name: result.shape[-1] for name, result in results.items()}
     probes = Probes(source, datatype, list(items.shape[1:]), len(items), widths, max_batch_size)
 

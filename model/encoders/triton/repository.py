@@ -1,8 +1,6 @@
 """Writes a Triton model repository for one CLIP encoder. docs/triton.md shows the layout."""
 
-import fcntl
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,10 +8,12 @@ from pathlib import Path
 from typing import get_args
 
 import onnx
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
+from model.encoders.export.pooling import add_pooled_grid
 from model.encoders.spec import ClipSpec, Tower
-from model.encoders.store import ClipStore, graph_id
+from model.encoders.store import ClipStore, export_id
 from model.encoders.triton import build_engines
 from model.encoders.triton.configs import (
     Serving,
@@ -22,6 +22,7 @@ from model.encoders.triton.configs import (
     graph_name,
     model_name,
     model_version,
+    pooled_output,
 )
 from model.encoders.triton.probes import write_probes
 from model.errors import EncoderError
@@ -29,6 +30,7 @@ from model.files import atomic_path
 
 BUILD_SCRIPT = "build_engines.py"
 
+_LOCK = ".unicap.lock"
 _RECORD = "unicap.json"
 _LAYOUT_REVISION = 1  # Raise it when the same request comes to give other files.
 
@@ -51,7 +53,7 @@ def export_repository(folder: Path, spec: ClipSpec, store: ClipStore, serving: S
 
     The models are replaced, never `folder` itself, which may be a mount point or hold other models.
     """
-    graphs = [graph_id(spec, variant) for variant in serving.variants(spec).values()]
+    graphs = [export_id(spec, variant) for variant in serving.variants(spec).values()]
     request = _Request(layout=_LAYOUT_REVISION, graphs=graphs, serving=serving)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -66,13 +68,11 @@ def export_repository(folder: Path, spec: ClipSpec, store: ClipStore, serving: S
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """Replicas that share a volume export at the same moment."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with ExitStack() as held:
+        # A read-only repository may be up to date, and some network file systems cannot lock.
+        with suppress(OSError, NotImplementedError):
+            held.enter_context(FileLock(folder / _LOCK))
         yield
-    finally:
-        os.close(descriptor)
 
 
 def _update(folder: Path, spec: ClipSpec, store: ClipStore, request: _Request) -> bool:
@@ -100,21 +100,21 @@ def _write_model(model: Path, spec: ClipSpec, tower: Tower, store: ClipStore, re
     version = model / model_version(spec)
     version.mkdir(parents=True)
     for variant in set(variants.values()):
-        shutil.copyfile(store.variant(spec, tower, variant), version / graph_name(variant))
-    item = _item_shape(version / graph_name(variants["cpu"]))
+        graph = onnx.load(store.variant(spec, tower, variant))
+        if tower == "image" and serving.grid_side:
+            add_pooled_grid(graph, spec, serving.grid_side, pooled_output(serving.grid_side))
+        onnx.save(graph, version / graph_name(variant))
+    item = [dimension.dim_value for dimension in graph.graph.input[0].type.tensor_type.shape.dim[1:]]
     for target in variants:
         path = model / config_path(target)
         path.parent.mkdir(exist_ok=True)
         path.write_text(config_text(spec, tower, item, target, serving), encoding="utf-8")
     if "tensorrt" in variants:
-        write_probes(model, spec, tower, store, serving.max_batch_size)
+        write_probes(
+            model, version / graph_name("exact"), spec, tower, store.clip_dir, serving.max_batch_size
+        )
     record = _Record(request=request, sha256={name: _sha256(model / name) for name in _files(model)})
-    (model / _RECORD).write_text(record.model_dump_json(indent=2) + "\n")
-
-
-def _item_shape(graph: Path) -> list[int]:
-    [source] = onnx.load(graph).graph.input
-    return [dimension.dim_value for dimension in source.type.tensor_type.shape.dim[1:]]
+    (model / _RECORD).write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def _is_current(model: Path, request: _Request) -> bool:
