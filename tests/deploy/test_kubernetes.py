@@ -127,3 +127,11 @@ def test_the_grace_periods_cover_the_drains(resources):
     age = 1.1 * int(flag(arguments, "grpc-max-connection-age")) / 1000  # gRPC adds up to a tenth.
     assert sleep(triton) > DNS_CACHE_SECONDS + age
     assert sleep(triton) > sleep(gateway) + drain  # When both stop, the gateways finish first.
+
+
+def test_a_rollout_needs_no_spare_gpu_and_otherwise_loses_no_replica(resources):
+    for deployment in of_kind(resources, "Deployment"):
+        [container] = deployment["spec"]["template"]["spec"]["containers"]
+        on_gpu = "nvidia.com/gpu" in container["resources"]["limits"]
+        wanted = {"maxSurge": 0, "maxUnavailable": 1} if on_gpu else {"maxUnavailable": 0}
+        assert deployment["spec"]["strategy"]["rollingUpdate"] == wanted

@@ -27,6 +27,10 @@
   path: /spec/template/spec/tolerations
   value:
     - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+# The old pod gives up its GPU first. A new one beside it would wait for ever where no GPU is spare.
+- op: replace
+  path: /spec/strategy/rollingUpdate
+  value: {maxSurge: 0, maxUnavailable: 1}
 # Building the engines can outlast the default ten minutes.
 - op: add
   path: /spec/progressDeadlineSeconds
