@@ -1,4 +1,6 @@
-FROM python:3.11-slim AS build
+ARG BASE=python:3.11-slim
+
+FROM ${BASE} AS build
 WORKDIR /src
 COPY pyproject.toml README.md LICENSE ./
 RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > requirements.txt
@@ -7,14 +9,20 @@ COPY service service
 COPY train train
 RUN python -m pip wheel --no-deps --wheel-dir dist .
 
-FROM python:3.11-slim
+FROM ${BASE}
+
+# For the text in SVG pictures.
+RUN apt-get update -qq \
+    && apt-get install -qq -y --no-install-recommends fonts-liberation \
+    && rm -r /var/lib/apt/lists/*
 
 # A folder of PyTorch's index: cpu, or a CUDA build such as cu130. PyPI's torch always brings CUDA.
 ARG TORCH=cpu
-RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/${TORCH} torch torchvision
+ARG TORCH_INDEX=https://download.pytorch.org/whl/${TORCH}
+RUN pip install --no-cache-dir --no-deps --index-url ${TORCH_INDEX} torch torchvision
 # The dependencies have a layer of their own, so that a change of code does not fetch them again.
-RUN --mount=from=build,source=/src/requirements.txt,target=/tmp/requirements.txt \
-    pip install --no-cache-dir -r /tmp/requirements.txt
+COPY --from=build /src/requirements.txt /usr/local/share/unicap/
+RUN pip install --no-cache-dir -r /usr/local/share/unicap/requirements.txt
 RUN --mount=from=build,source=/src/dist,target=/tmp/dist \
     pip install --no-cache-dir --no-deps /tmp/dist/*.whl
 

@@ -5,7 +5,7 @@ export PATH := $(abspath $(BIN)):$(PATH):$(abspath $(VENV))/tools/bin
 # Nothing is compiled when installing, so without cached bytecode every start would take twice as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: serve test lint benchmark proto
+.PHONY: serve test lint containers benchmark proto
 
 serve: $(VENV)/.serve
 	$(BIN)/unicap serve $(ARGS)
@@ -18,6 +18,13 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file .ci/mypy-platforms.ini --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/mypy --config-file .ci/mypy-platforms.ini --platform darwin --cache-dir .mypy_cache/darwin
+
+containers: $(VENV)/.dev
+	.ci/install-tools $(VENV)/tools
+	deploy/stand-ins/build.sh
+	$(BIN)/pytest -sx tests/deploy/in_containers.py $(ARGS)
 
 benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.speed $(PHOTOS)
@@ -28,11 +35,15 @@ proto: $(VENV)/.dev
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
+$(VENV)/.torch: | $(BIN)/pip
+	$(BIN)/python deploy/install_cpu_torch.py
+	touch $@
+
 # Compiling only what gets imported saves minutes; most of PyTorch and transformers never is.
-$(VENV)/.serve: pyproject.toml | $(BIN)/pip
+$(VENV)/.serve: pyproject.toml | $(VENV)/.torch
 	$(BIN)/pip install --no-compile -e .
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+$(VENV)/.dev: pyproject.toml | $(VENV)/.torch
 	$(BIN)/pip install --no-compile -e '.[dev]'
 	touch $@ $(VENV)/.serve

@@ -20,7 +20,7 @@ PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 def test_the_copied_files_build_a_whole_wheel(tmp_path):
     admitted = (CHECKOUT / ".dockerignore").read_text().splitlines()
-    for *sources, target in map(str.split, instructions("COPY")):
+    for *sources, target in (line.split() for line in instructions("COPY") if "--from" not in line):
         for source in sources:
             assert f"!{source}" in admitted
             if (CHECKOUT / source).is_dir():
