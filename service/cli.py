@@ -1,6 +1,5 @@
 """`unicap`. Commands import what they need when they run, so that `--help` is quick."""
 
-import asyncio
 import sys
 from typing import Any
 
@@ -21,14 +20,14 @@ app = typer.Typer(
 
 @app.command()
 @with_flags("flags", Settings)
-def serve(flags: dict[str, Any]) -> None:
+def serve(context: typer.Context, flags: dict[str, Any]) -> None:
     """Serve captions over REST and gRPC."""
     settings = Settings(**flags)
     from service.logs import configure_logs
-    from service.server import serve_until_signal
+    from service.server import load_model, run_loop, serve_alone
 
     configure_logs(settings.log_format)
-    asyncio.run(serve_until_signal(settings))
+    run_loop(serve_alone(settings, context.obj or load_model))  # Benchmarks give the context another loader.
 
 
 app.command()(caption)

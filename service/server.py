@@ -1,29 +1,36 @@
-"""The server's life: listen, load the model, serve, drain."""
+"""The life of a process that takes requests: listen, wait for the model, serve, drain."""
 
 import asyncio
 import gc
 import logging
 import signal
-import socket
+import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, contextmanager
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import uvicorn
 
-from model.errors import UnicapError
+from model.runtime.memory import release_free_memory
 from service.core.access import Keys
-from service.core.engine import load_engine
 from service.core.jobs import JobRunner
 from service.core.service import CaptionService
+from service.ports import BACKLOG, address, affordable_connections, listen
 from service.rest.app import create_app
+from service.rest.connections import KEEP_ALIVE_SECONDS, Connections
 from service.rpc.server import GrpcServer
 from service.settings import Settings
 
-_BACKLOG = 2048
-_KEEP_ALIVE_SECONDS = 75  # Longer than load balancers keep theirs, so that they are the ones to close.
+if TYPE_CHECKING:
+    from service.core.engine import Engine
+
+T = TypeVar("T")
+Loader = Callable[[Settings], "Engine"]
+
+_TIDY_ROUNDS = 3  # gRPC frees a cancelled call's buffers a little after the call ends.
 
 logger = logging.getLogger(__name__)
 
@@ -31,97 +38,131 @@ logger = logging.getLogger(__name__)
 class _RestServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # `serve_until_signal` takes them, to drain both transports together.
+        yield  # `drain_on_signal` takes them, to drain both transports together.
 
 
 class Server:
     """Binds its ports when it is made, so that a clash shows before the slow loading."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.service = CaptionService(settings)
-        self._settings, keys = settings, Keys(settings.api_key)
-        self._host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        self._socket = _listen(settings.host, settings.port)
-        self._grpc = GrpcServer(self.service, settings, keys, self._host)
+    def __init__(self, settings: Settings, service: CaptionService, share_ports: bool = False) -> None:
+        self.service, self._settings, keys = service, settings, Keys(settings.api_key)
+        most_rest, most_grpc = affordable_connections(settings.max_connections)
+        self._connections = Connections(most_rest, settings.upload_timeout)
+        self._socket = listen(settings.host, settings.port, "--port", share_ports)
+        self._grpc = GrpcServer(service, settings, keys, most_grpc, share_ports)
         self.port, self.grpc_port = self._socket.getsockname()[1], self._grpc.port
         config = uvicorn.Config(
-            create_app(self.service, settings, keys),
+            create_app(service, settings, keys),
+            http=self._connections.protocol(),
             log_config=None,
             access_log=False,
             server_header=False,
             lifespan="off",
             ws="none",
-            backlog=_BACKLOG,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            backlog=BACKLOG,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=round(settings.drain_timeout),
         )
         self._rest = _RestServer(config)
 
-    async def run(self, load: Callable[[], JobRunner]) -> None:
-        """Serve until `drain`. Probes are answered while `load` runs."""
+    async def run(self, engine: Awaitable[JobRunner], announce: Callable[[str], object]) -> None:
+        """Serve until `drain`. Probes are answered while `engine` is awaited."""
+        await self._grpc.start()
         rest = self._rest.serve([self._socket])
         fronts: asyncio.Future[Any] = asyncio.gather(rest, self._grpc.serve(self._settings.drain_timeout))
-        loading: asyncio.Future[Any] = asyncio.wrap_future(_in_daemon_thread(load))
-        addresses = {"url": f"http://{self._host}:{self.port}", "grpc": f"{self._host}:{self.grpc_port}"}
-        logger.info("Loading the model", extra={"fields": addresses})
+        loading: asyncio.Future[Any] = asyncio.ensure_future(engine)
+        tidying = asyncio.create_task(self._tidy())
+        announce("Loading the model")
         async with AsyncExitStack() as stack:
             try:
                 await asyncio.wait([fronts, loading], return_when=asyncio.FIRST_COMPLETED)
                 if loading.done():
                     await stack.enter_async_context(self.service.running(loading.result()))
-                    logger.info(self.service.why_not_ready() or "Ready", extra={"fields": addresses})
+                    announce(self.service.why_not_ready() or "Ready")
                     await self.service.draining.wait()
             finally:
                 self.drain()
                 await fronts
+                loading.cancel()
+                tidying.cancel()
 
     def drain(self) -> None:
         """Stop listening, and finish the requests that were accepted."""
         self.service.draining.set()
         self._rest.should_exit = True
 
+    def drain_on_signal(self) -> None:
+        on_stop_signal(partial(asyncio.get_running_loop().call_soon_threadsafe, self.drain))
 
-async def serve_until_signal(settings: Settings) -> None:
-    server, loop = Server(settings), asyncio.get_running_loop()
+    async def _tidy(self) -> None:
+        """Close overdue connections, and after large uploads give their memory back to the system."""
+        admission, seen, rounds = self.service.admission, 0, 0
+        while True:
+            await asyncio.sleep(min(1, self._settings.upload_timeout))
+            self._connections.close_overdue()
+            if admission.large_uploads != seen:
+                seen, rounds = admission.large_uploads, _TIDY_ROUNDS
+            if rounds:
+                rounds -= 1
+                gc.collect()  # A cancelled call leaves cycles that hold its image.
+                await asyncio.to_thread(release_free_memory)
 
-    def stop(*_: object) -> None:
-        loop.call_soon_threadsafe(server.drain)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C does not wait.
 
-    def load() -> JobRunner:
-        engine = load_engine(settings)
-        # Walking PyTorch's objects would stall every request for 0.2 s at each full collection.
-        gc.collect()
-        gc.freeze()
-        return engine
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
-    await server.run(load)
+async def serve_alone(settings: Settings, load: Loader) -> None:
+    """The whole service in this process, until a signal."""
+    server = Server(settings, CaptionService(settings))
+    server.drain_on_signal()
+    announce = partial(log_state, settings.host, server.port, server.grpc_port)
+    await server.run(in_daemon_thread(lambda: settled(load(settings))), announce)
     logger.info("Stopped")
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        detail = f"Cannot listen on {host}:{port}: {error.strerror}. Change --host or --port."
-        raise UnicapError(detail) from error
-    # Connections inherit this. Without it, a reply's body waits 40 ms for its header's acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+def load_model(settings: Settings) -> "Engine":
+    from service.core.engine import load_engine  # It imports PyTorch, which only an engine's process needs.
+
+    return load_engine(settings)
 
 
-def _in_daemon_thread(load: Callable[[], JobRunner]) -> Future[JobRunner]:
+def log_state(host: str, port: int, grpc_port: int, state: str) -> None:
+    addresses = {"url": f"http://{address(host, port)}", "grpc": address(host, grpc_port)}
+    logger.info(state, extra={"fields": addresses})
+
+
+def on_stop_signal(stop: Callable[[], object]) -> None:
+    def handle(*_: object) -> None:
+        stop()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C does not wait.
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+
+
+def settled(loaded: T) -> T:
+    """Keeps what is loaded out of the collector's way: walking PyTorch's objects stalls it for 0.2 s."""
+    gc.collect()
+    gc.freeze()
+    return loaded
+
+
+def in_daemon_thread(work: Callable[[], T]) -> "asyncio.Future[T]":
     """A stop must not wait for a download to end."""
-    future: Future[JobRunner] = Future()
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            future.set_result(load())
+            future.set_result(work())
         except Exception as error:
             future.set_exception(error)
 
     threading.Thread(target=run, name="load", daemon=True).start()
-    return future
+    return asyncio.wrap_future(future)
+
+
+def run_loop(main: Coroutine[Any, Any, None]) -> None:
+    if sys.platform == "win32":
+        asyncio.run(main)
+    else:
+        import uvloop
+
+        uvloop.run(main)

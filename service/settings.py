@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from model.errors import UnicapError
@@ -34,10 +34,16 @@ class ModelSettings(BaseSettings):
     decode_memory_bytes: int = Field(
         1024 * MIB, ge=1, description="Memory for images that are being decoded."
     )
-    max_queue: int = Field(64, ge=1, description="Images accepted and not yet answered; past it, 429.")
+    max_queue: int | None = Field(
+        None,
+        ge=1,
+        description="Images accepted and not yet answered; past it, 429. Else 64, or 512 for each GPU.",
+    )
     max_queue_bytes: int = Field(512 * MIB, ge=1, description="Uploaded bytes held at once; past it, 429.")
     max_images: int = Field(
-        32, ge=1, description="Images in one request to /captions; regions and scores queued at once."
+        32,
+        ge=1,
+        description="Images in a request to /captions; also bounds costly work and reading.",
     )
     timeout: float = Field(
         30, gt=0, description="Seconds from a finished upload to its answer; past it, 504."
@@ -48,11 +54,24 @@ class Settings(ModelSettings):
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(8000, ge=0, le=65535, description="The REST port; 0 picks a free one.")
     grpc_port: int = Field(50051, ge=0, le=65535, description="The gRPC port; 0 picks a free one.")
+    root_path: str = Field(
+        "",
+        pattern=r"^(/[A-Za-z0-9._~-]+)*/?$",
+        description="The prefix under which a proxy serves this, as in /unicap.",
+    )
+    max_connections: int = Field(4096, ge=1, le=2**20, description="Open connections on each port.")
     api_key: SecretStr | None = Field(None, description="Bearer keys, separated by commas; else no key.")
     cors_origins: str | None = Field(None, description="Origins that browsers may call from, with commas.")
-    upload_timeout: float = Field(15, gt=0, description="Seconds that an upload may stall; past it, 408.")
+    upload_timeout: float = Field(
+        15, gt=0, description="Seconds for a request's headers, and that its upload may stall."
+    )
     drain_timeout: float = Field(40, ge=0, description="Seconds to finish accepted requests on SIGTERM.")
     log_format: Literal["auto", "json", "text"] = Field("auto", description="auto is text on a terminal.")
+
+    @field_validator("root_path")
+    @classmethod
+    def _without_last_slash(cls, path: str) -> str:
+        return path.rstrip("/")
 
     @property
     def whole_upload_timeout(self) -> float:

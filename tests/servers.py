@@ -16,7 +16,8 @@ import httpx
 from model.runtime.hardware import Hardware
 from service.core.engine import Engine
 from service.core.jobs import CheckJob
-from service.server import Server
+from service.core.service import CaptionService
+from service.server import Server, in_daemon_thread, run_loop
 from service.settings import Settings
 from tests.toys import CPU, ToyTextEncoder, toy_pipeline
 
@@ -61,18 +62,18 @@ def toy_engine(pipeline, settings=None, texts=ToyTextEncoder):
 
 
 @contextmanager
-def toy_server(encoder=None, load=None, texts=ToyTextEncoder, **settings):
+def toy_server(encoder=None, load=None, texts=ToyTextEncoder, read=None, budget=None, **settings):
     """With `load` given, the caller waits for readiness."""
     settings = Settings(port=0, grpc_port=0, **settings)
     engine = None if load else toy_engine(toy_pipeline(encoder), settings, texts)
     started = Future()
 
     async def main():
-        server = Server(settings)
+        server = Server(settings, CaptionService(settings, budget=budget, read=read))
         started.set_result((server, asyncio.get_running_loop()))
-        await server.run(load or (lambda: engine))
+        await server.run(in_daemon_thread(load or (lambda: engine)), lambda state: None)
 
-    thread = threading.Thread(target=asyncio.run, args=(main(),), daemon=True)
+    thread = threading.Thread(target=run_loop, args=(main(),), daemon=True)
     thread.start()
     server, loop = started.result(30)
 

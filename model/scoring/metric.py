@@ -10,17 +10,14 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from model.encoders.spec import SIGLIP, ClipSpec
+from model.arrays import Floats
+from model.encoders.spec import ClipSpec, encoder_traits
 from model.errors import BundleError
-from model.features import Floats
 from model.files import atomic_path
 
 PROMPT = "A photo depicts "
 FORMAT_VERSION = 1
 SCORER = Path(__file__).parents[1] / "extras" / "scorer.safetensors"
-
-# CLIP-S's weight is for ViT-B/32, where a true caption's cosine is about 0.3. SigLIP's is about 0.115.
-_CLIP_WEIGHT, _SIGLIP_WEIGHT = 2.5, 7.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class ClipMetric:
 
     @classmethod
     def untuned(cls, spec: ClipSpec) -> Self:
-        return cls("CLIP-S", spec.fingerprint, _SIGLIP_WEIGHT if spec.name == SIGLIP else _CLIP_WEIGHT)
+        return cls("CLIP-S", spec.fingerprint, encoder_traits(spec.name).clip_s_weight)
 
     def images(self, vectors: Floats) -> Floats:
         return self._project(vectors, 0)

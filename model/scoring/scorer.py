@@ -3,45 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
+from model.arrays import Floats, Pixels
 from model.encoders.spec import ImageEncoder, TextEncoder
-from model.features import Floats, Pixels
 from model.scoring.metric import ClipMetric, prompted
+from model.scoring.schema import MAX_TEXTS, Candidates, Score, Scores
 from model.text.sentences import FUNCTION_WORDS
-
-MAX_TEXTS = 16
-
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
-
-
-class Candidates(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    caption: list[Text] = Field(min_length=1, max_length=MAX_TEXTS, description="A caption to rate.")
-    reference: list[Text] = Field([], max_length=MAX_TEXTS, description="A caption that is known to be true.")
-
-    @field_validator("caption", "reference", mode="before")
-    @classmethod
-    def _listed(cls, value: object) -> object:
-        return [value] if isinstance(value, str) else value
-
-
-@dataclass(frozen=True)
-class Score:
-    caption: str
-    score: float
-
-
-@dataclass(frozen=True)
-class Scores:
-    scores: list[Score]
-    metric: str
-    encoder: str
-    weight: float
 
 
 @dataclass(frozen=True)
@@ -51,13 +20,13 @@ class CaptionScorer:
     images: ImageEncoder
     texts: TextEncoder
 
-    def score(self, pixels: Pixels, candidates: Candidates) -> Scores:
-        """`pixels` is one picture, [size, size, 3]."""
+    def score(self, image: Floats, candidates: Candidates) -> Scores:
+        """`image` is one picture's vector, from `see`."""
         captions, references = self._embed(candidates.caption), self._embed(candidates.reference)
-        return self._reply(self.metric.score(self._see(pixels[None])[0], captions, references), candidates)
+        return self._reply(self.metric.score(image, captions, references), candidates)
 
     def score_clip(self, frames: Pixels, candidates: Candidates) -> Scores:
-        seen, captions = self._see(frames), self._embed(candidates.caption)
+        seen, captions = self.see(frames), self._embed(candidates.caption)
         alone = [
             self.metric.score_clip(seen, vector, self._embed(_phrases(text)))
             for text, vector in zip(candidates.caption, captions, strict=True)
@@ -65,7 +34,8 @@ class CaptionScorer:
         scores = self.metric.with_references(np.array(alone), captions, self._embed(candidates.reference))
         return self._reply(scores, candidates)
 
-    def _see(self, pixels: Pixels) -> Floats:
+    def see(self, pixels: Pixels) -> Floats:
+        """The unit vectors of [pictures, size, size, 3]."""
         return self.images.encode(pixels).vector.cpu().numpy()
 
     def _embed(self, texts: Sequence[str]) -> Floats:

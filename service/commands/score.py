@@ -36,7 +36,8 @@ def score(
     from model.images.formats import is_video
     from model.options import parse_fields
     from model.runtime.hardware import Hardware
-    from model.scoring.scorer import Candidates, CaptionScorer
+    from model.scoring.schema import Candidates
+    from model.scoring.scorer import CaptionScorer
     from model.scoring.video import sample_frames
     from service.core import parts
 
@@ -57,7 +58,8 @@ def score(
         result = scorer.score_clip(sample_frames(path, frames, spec.preprocessing), candidates)
     else:
         limits.check_bytes(size)
-        result = scorer.score(decode_image(data, spec.preprocessing, limits), candidates)
+        pixels = decode_image(data, spec.preprocessing, limits)
+        result = scorer.score(scorer.see(pixels[None])[0], candidates)
     if json:
         print(json_module.dumps(asdict(result)))
         return

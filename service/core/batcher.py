@@ -29,13 +29,15 @@ class Batcher(Generic[Item, Result]):
         workers: int,
         max_size: int,
         shared_errors: tuple[type[Exception], ...] = (),
+        niceness: int = _NICENESS,
     ) -> None:
         self._run, self._max_size, self._shared_errors = run, max_size, shared_errors
         self._waiting: deque[tuple[Item, Future[Result]]] = deque()
         self._changed = threading.Condition()
         self._closed = False
         self._workers = [
-            threading.Thread(target=self._work, name="batch", daemon=True) for _ in range(workers)
+            threading.Thread(target=self._work, args=(niceness,), name="batch", daemon=True)
+            for _ in range(workers)
         ]
         for worker in self._workers:
             worker.start()
@@ -55,13 +57,14 @@ class Batcher(Generic[Item, Result]):
         for worker in self._workers if wait else ():
             worker.join()
 
-    def _work(self) -> None:
+    def _work(self, niceness: int) -> None:
         if sys.platform == "linux":  # Elsewhere a priority is the whole process's.
             with suppress(OSError):
-                os.nice(_NICENESS)
+                os.nice(niceness)
         while (batch := self._take()) is not None:
             if batch:
                 self._answer(batch)
+            del batch  # Or an idle worker would keep its last images.
 
     def _take(self) -> list[tuple[Item, Future[Result]]] | None:
         with self._changed:

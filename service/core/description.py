@@ -36,6 +36,7 @@ class ModelFacts(_Model):
     """What an engine tells the service of itself."""
 
     max_tokens: int
+    queue_size: int  # The images that keep its device busy without a long wait.
     preprocessing: Preprocessing
     text_encoder_is_loaded: bool = False
     problem: str | None = None  # Why it cannot caption just now.

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
@@ -13,7 +12,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from model.api.reply import CaptionReply
 from model.bundle import load_bundle
 from model.encoders.spec import TextEncoder
 from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError, OptionError
@@ -28,12 +26,15 @@ from model.scoring.scorer import CaptionScorer
 from service.core import parts
 from service.core.batcher import Batcher
 from service.core.description import EncoderInfo, ModelFacts
-from service.core.jobs import CaptionJob, CheckJob, Job, R, ScoreJob
-from service.core.metrics import Metrics, Timings
+from service.core.jobs import CaptionJob, CheckJob, EmbedImageJob, EmbedTextJob, FinishJob, Job, R, ScoreJob
+from service.core.metrics import Metrics, Timings, timed
 from service.settings import ModelSettings
 
 _MAX_WORKERS = 4  # The decoder's step is mostly Python; more threads would only wait for the GIL.
 _CHECK_EVERY_SECONDS = 1.0
+_CPU_QUEUE = 64
+
+Done = tuple[object, Timings]
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +62,8 @@ class Engine:
             encoder=EncoderInfo(name=spec.label, runtime=encoder.runtime, image_size=spec.image_size),
             scores=manifest.scores,
             max_tokens=min(MAX_TOKENS, manifest.architecture.max_caption_tokens),
+            # On a GPU, each worker has a full batch running and another waiting.
+            queue_size=max(_CPU_QUEUE, 2 * self.workers * self.max_batch_size * hardware.on_gpu),
             preprocessing=spec.preprocessing,
         )
 
@@ -69,26 +72,31 @@ class Engine:
         self._metrics = metrics
         await self._refresh_facts()
         self._captions = Batcher(self._caption, self.workers, self.max_batch_size, (EncoderError,))
-        # Regions and scores cost several encoder passes each, which would hold up a batch of captions.
-        self._regions, self._scores = Batcher(self._describe, 1, 1), Batcher(self._score, 1, 1)
+        self._vectors = Batcher(self._embed, self.workers, self.max_batch_size, (EncoderError,))
+        # Each other kind of work has a thread of its own, so that it holds up no batch of captions.
+        self._finishing, self._costly, self._text_work = (Batcher(self._alone, 1, 1) for _ in range(3))
         watcher = asyncio.create_task(self._watch())
         try:
             yield
         finally:
             watcher.cancel()
             # The text encoder's first load may take minutes, so it is not waited for.
-            await asyncio.to_thread(self._scores.close, self._texts.loaded is not None)
-            await asyncio.to_thread(self._regions.close)
-            await asyncio.to_thread(self._captions.close)
+            await asyncio.to_thread(self._text_work.close, self._texts.loaded is not None)
+            for batcher in (self._costly, self._finishing, self._vectors, self._captions):
+                await asyncio.to_thread(batcher.close)
 
     async def run(self, job: Job[R]) -> tuple[R, Timings]:
         return await asyncio.wrap_future(self.submit(job))
 
     def submit(self, job: Job[Any]) -> Future[Any]:
         if isinstance(job, CaptionJob):
-            return (self._regions if job.options.region else self._captions).submit(job)
-        if isinstance(job, ScoreJob):
-            return self._scores.submit(job)
+            return self._costly.submit(job) if job.options.region else self._captions.submit(job)
+        if isinstance(job, FinishJob):
+            return (self._costly if job.pending.options.detailed else self._finishing).submit(job)
+        if isinstance(job, EmbedImageJob):
+            return self._vectors.submit(job)
+        if isinstance(job, ScoreJob | EmbedTextJob):
+            return self._text_work.submit(job)
         assert isinstance(job, CheckJob)
         self.check(job.options)
         (checked := Future[Any]()).set_result((None, {}))
@@ -100,22 +108,33 @@ class Engine:
         else:
             self._pipeline.generator.check(options)
 
-    def _caption(self, jobs: list[CaptionJob]) -> list[tuple[CaptionReply, Timings]]:
+    def _caption(self, jobs: list[CaptionJob]) -> list[Done]:
         self._metrics.batch_size.observe(len(jobs))
         pixels = np.stack([job.pixels for job in jobs])
-        captions, seconds = self._pipeline.caption(pixels, [job.options for job in jobs])
-        return [(caption, vars(seconds)) for caption in captions]
+        results, seconds = self._pipeline.begin(pixels, [job.options for job in jobs])
+        return [(result, vars(seconds)) for result in results]
 
-    def _describe(self, jobs: list[CaptionJob]) -> list[tuple[CaptionReply, Timings]]:
-        started, (describer, options) = time.perf_counter(), self._for_regions(jobs[0].options)
-        vectors = describer.encode(jobs[0].pixels, options.region)
-        encoded = time.perf_counter()
-        caption = describer.describe(vectors, options)
-        spent = {"encoder": encoded - started, "keywords": 0, "generation": time.perf_counter() - encoded}
-        return [(caption, spent)]
+    def _embed(self, jobs: list[EmbedImageJob]) -> list[Done]:
+        vectors, seconds = timed(self._scorer.see, np.stack([job.pixels for job in jobs]))
+        return [(vector, {"encoder": seconds}) for vector in vectors]
 
-    def _score(self, jobs: list[ScoreJob]) -> list[tuple[object, Timings]]:
-        return [(self._scorer.score(job.pixels, job.candidates), {}) for job in jobs]
+    def _alone(self, jobs: list[FinishJob | CaptionJob | ScoreJob | EmbedTextJob]) -> list[Done]:
+        match jobs[0]:
+            case FinishJob(pending, lines):
+                reply, seconds = self._pipeline.finish(pending, lines)
+                return [(reply, vars(seconds))]
+            case CaptionJob(pixels, options):
+                describer, options = self._for_regions(options)
+                vectors, encoding = timed(describer.encode, pixels, options.region)
+                reply, writing = timed(describer.describe, vectors, options)
+                return [(reply, {"encoder": encoding, "keywords": 0, "generation": writing})]
+            case ScoreJob(pixels, candidates):
+                seen, encoding = timed(self._scorer.see, pixels[None])
+                scores, scoring = timed(self._scorer.score, seen[0], candidates)
+                return [(scores, {"encoder": encoding, "text_encoder": scoring})]
+            case EmbedTextJob(text):
+                embedded, encoding = timed(self._texts.encode, [text])
+                return [(embedded[0], {"text_encoder": encoding})]
 
     def _for_regions(self, options: Options) -> tuple[Describer, Options]:
         """The describer, and the options as it takes them. Refuses what it cannot honour."""

@@ -1,9 +1,12 @@
 """The one table of what can go wrong, for every transport."""
 
 import logging
+from collections.abc import Sequence
 from enum import Enum
 
 from model import errors
+
+_MOST_FIELDS = 32
 
 logger = logging.getLogger(__name__)
 
@@ -37,10 +40,17 @@ class Fault(Enum):
 
 
 class ServiceError(errors.UnicapError):
-    def __init__(self, fault: Fault, detail: str) -> None:
-        # Details quote the caller, whose text may be long or hold lone surrogates.
-        self.fault, self.detail = fault, detail[:600].encode(errors="replace").decode()
+    def __init__(self, fault: Fault, detail: str, fields: Sequence[errors.FieldProblem] = ()) -> None:
+        self.fault, self.detail = fault, _quotable(detail)
+        self.fields = [
+            errors.FieldProblem(_quotable(one.name), _quotable(one.detail)) for one in fields[:_MOST_FIELDS]
+        ]
         super().__init__(self.detail)
+
+
+def _quotable(text: str) -> str:
+    """Errors quote the caller, whose text may be long or hold lone surrogates."""
+    return text[:600].encode(errors="replace").decode()
 
 
 _FAULTS = (
@@ -60,6 +70,8 @@ def as_service_error(error: Exception) -> ServiceError:
         return error
     for kind, fault in _FAULTS:
         if isinstance(error, kind):
-            return ServiceError(fault, str(error))
+            return ServiceError(
+                fault, str(error), error.fields if isinstance(error, errors.OptionError) else ()
+            )
     logger.error("Unexpected failure", exc_info=error)
     return ServiceError(Fault.INTERNAL, "The server failed. Its log has the cause, under this request's id.")

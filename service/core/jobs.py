@@ -4,10 +4,12 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from model.api.reply import CaptionReply
-from model.features import Pixels
+from model.arrays import Floats, Pixels
+from model.pending import Pending
+
+from model.api.reply import CaptionReply, TextLine
 from model.options import Options
-from model.scoring.scorer import Candidates, Scores
+from model.scoring.schema import Candidates, Scores
 from service.core.description import ModelFacts
 from service.core.metrics import Metrics, Timings
 
@@ -26,9 +28,25 @@ class CheckJob(Job[None]):
 
 
 @dataclass(frozen=True)
-class CaptionJob(Job[CaptionReply]):
+class CaptionJob(Job[CaptionReply | Pending]):
     pixels: Pixels  # [size, size, 3]
     options: Options
+
+
+@dataclass(frozen=True)
+class FinishJob(Job[CaptionReply]):
+    pending: Pending
+    lines: tuple[TextLine, ...]
+
+
+@dataclass(frozen=True)
+class EmbedImageJob(Job[Floats]):
+    pixels: Pixels
+
+
+@dataclass(frozen=True)
+class EmbedTextJob(Job[Floats]):
+    text: str
 
 
 @dataclass(frozen=True)

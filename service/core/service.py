@@ -1,24 +1,37 @@
-"""One image's way through the service: admit, decode in a thread, wait for a batch, answer."""
+"""One image's way through the service: admit it, decode it, run the model, and read its text if need be."""
 
 import asyncio
+import io
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
+
+from model.arrays import Pixels
+from model.pending import Pending
+from model.reading.reader import READING_SIDE, TextReader
+from PIL import Image
 
 from model.api.reply import CaptionReply
-from model.features import Pixels
-from model.images import ImageLimits, MemoryBudget, decode_image
+from model.errors import FieldProblem, OptionError
+from model.images import Budget, ImageLimits, MemoryBudget, decode_image, decode_whole
 from model.options import MAX_BEAM_SIZE, Options
 from model.runtime.cores import available_cores
-from model.scoring.scorer import Candidates, Scores
-from service.core.admission import Admission
+from model.scoring.schema import Candidates, Embedding, Scores
+from service.core import jobs
+from service.core.admission import Admission, Hold
+from service.core.decoding import Decoders
 from service.core.description import Limits, ModelFacts, ModelInfo
 from service.core.errors import Fault, ServiceError, as_service_error
-from service.core.jobs import CaptionJob, CheckJob, Job, JobRunner, R, ScoreJob
 from service.core.metrics import Metrics, Timings
+from service.core.reading import Lines, Read, Reading
 from service.settings import ModelSettings
+
+_USUAL = Options()
+_REMEMBERED_OPTIONS = 1024
+_MOST_READING_THREADS = 4
+_PREVIEW_SIDE = 1024
 
 
 @dataclass(frozen=True)
@@ -28,33 +41,175 @@ class Answer:
 
 
 class CaptionService:
-    """Call it from one event loop. It answers "not ready" except inside `running`."""
+    """Call it from one event loop. It answers "not ready" except inside `running`.
 
-    def __init__(self, settings: ModelSettings) -> None:
+    Cancelling a call drops whatever work has not begun. The workers of one service are each given an
+    `admission`, a `budget` and `metrics` that count for all of them.
+    """
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        admission: Admission | None = None,
+        budget: MemoryBudget | None = None,
+        metrics: Metrics | None = None,
+        read: Read | None = None,
+    ) -> None:
+        cores = settings.threads or available_cores()
         self.settings = settings
         self.limits = ImageLimits(settings.max_image_bytes, settings.max_pixels)
-        self.max_images = min(settings.max_images, settings.max_queue)
-        self.admission = Admission(settings.max_queue, settings.max_queue_bytes)
-        self.metrics = Metrics()
+        self.admission = admission = admission or Admission(settings)
+        self.metrics = metrics or Metrics()
         self.draining = asyncio.Event()
-        self._budget = MemoryBudget(settings.decode_memory_bytes)
-        # Spare threads, so that a few huge photos do not hold up the small ones.
-        self._decoders = ThreadPoolExecutor((settings.threads or available_cores()) + 2, "decode")
-        self._costly = Admission(self.max_images, 0)  # Regions and scores get only a part of the queue.
-        self._engine: JobRunner | None = None
-        self.metrics.queue_depth.set_function(lambda: self.admission.images)
-        self.metrics.queue_bytes.set_function(lambda: self.admission.bytes)
-        self.metrics.ready.set_function(lambda: self.why_not_ready() is None)
+        self._decoders = Decoders(cores, budget or MemoryBudget(settings.decode_memory_bytes))
+        self._read = read or TextReader(min(cores, _MOST_READING_THREADS)).read
+        self._engine: jobs.JobRunner | None = None
+        self._accepted: set[Options] = set()
+        self.metrics.gauges.queue_depth = lambda: admission.queue.tally.total + admission.reading.tally.total
+        self.metrics.gauges.queue_bytes = lambda: admission.bytes.tally.total
+        self.metrics.gauges.ready = lambda: self.why_not_ready() is None
 
     @asynccontextmanager
-    async def running(self, engine: JobRunner) -> AsyncIterator[None]:
+    async def running(self, engine: jobs.JobRunner) -> AsyncIterator[None]:
         async with engine.running(self.metrics):
-            self._engine = engine
+            self.admission.open(engine.facts.queue_size)
+            self._engine, self._reading = engine, Reading(self._read, self.admission.reading)
             try:
                 yield
             finally:
                 self._engine = None
-                self._decoders.shutdown(wait=False, cancel_futures=True)
+                self._decoders.close()
+                await asyncio.to_thread(self._reading.close)
+
+    async def check(self, options: Options = _USUAL) -> None:
+        """Every refusal that needs no image, so that a front can give it before the upload."""
+        if problem := self.facts.problem:
+            raise ServiceError(Fault.NOT_READY, problem)
+        if options is not _USUAL and options not in self._accepted:
+            await self._loaded().run(jobs.CheckJob(options))
+            if len(self._accepted) >= _REMEMBERED_OPTIONS:
+                self._accepted.clear()
+            self._accepted.add(options)
+        if not self.admission.queue.has_room():
+            raise ServiceError(Fault.QUEUE_FULL, self.admission.queue.refusal)
+
+    async def caption(self, image: bytes, options: Options) -> Answer:
+        await self.check(options)
+        with self.admission.queue.hold() as place, self.admission.costly.hold(_is_costly(options)):
+            return await self._caption(image, options, place)
+
+    async def caption_each(self, images: Sequence[bytes], options: Options) -> list[Answer | ServiceError]:
+        """The images are admitted together and fail separately."""
+        await self.check(options)
+        if len(images) > (most := self.admission.costly.most):
+            raise ServiceError(Fault.TOO_LARGE, f"A request may hold {most} images. Send fewer.")
+
+        async def one(image: bytes, place: Hold) -> Answer | ServiceError:
+            try:
+                with place:
+                    return await self._caption(image, options, place)
+            except Exception as error:
+                return self.count_failure(error)
+
+        with ExitStack() as held:
+            held.enter_context(self.admission.costly.hold(len(images) * _is_costly(options)))
+            places = [held.enter_context(self.admission.queue.hold()) for _ in images]
+            return await asyncio.gather(*map(one, images, places))
+
+    async def _caption(self, image: bytes, options: Options, place: Hold) -> Answer:
+        async with self._timed() as timings:
+            deadline = time.monotonic() + self.settings.timeout
+            result = await self._run(jobs.CaptionJob(await self._pixels(image, timings), options), timings)
+            if isinstance(result, Pending):
+                lines: Lines = ()
+                with self.admission.reading.hold(result.read):
+                    if result.read:
+                        place.release()
+                        decode = partial(self._decoders.run, partial(self._whole, image, READING_SIDE))
+                        seconds_left = deadline - time.monotonic()
+                        lines, timings["reading"] = await self._reading.read(decode, seconds_left)
+                    result = await self._run(jobs.FinishJob(result, lines), timings)
+        return Answer(result, timings)
+
+    async def score(self, image: bytes, candidates: Candidates) -> tuple[Scores, Timings]:
+        await self.check()
+        with self.admission.queue.hold(), self.admission.costly.hold():
+            async with self._timed(needs_text_encoder=True) as timings:
+                job = jobs.ScoreJob(await self._pixels(image, timings), candidates)
+                return await self._run(job, timings), timings
+
+    async def embed(self, image: bytes | None, text: str | None) -> tuple[Embedding, Timings]:
+        if (image is None) == (text is None):
+            detail = "Send either an image or a text."
+            raise OptionError(detail, FieldProblem("image", detail), FieldProblem("text", detail))
+        await self.check()
+        with self.admission.queue.hold(), self.admission.costly.hold(text is not None):
+            async with self._timed(needs_text_encoder=text is not None) as timings:
+                if text is None:
+                    pixels = await self._pixels(image or b"", timings)
+                    vector = await self._run(jobs.EmbedImageJob(pixels), timings)
+                else:
+                    vector = await self._run(jobs.EmbedTextJob(text), timings)
+        return Embedding(vector=vector.tolist(), encoder=self.facts.encoder.name), timings
+
+    async def preview(self, image: bytes) -> bytes:
+        """A JPEG of the upright picture, for a browser that cannot show the file itself."""
+
+        def as_jpeg(budget: Budget) -> bytes:
+            picture = Image.fromarray(self._whole(image, _PREVIEW_SIDE, budget))
+            picture.save(file := io.BytesIO(), "JPEG", quality=85)
+            return file.getvalue()
+
+        await self.check()
+        with self.admission.queue.hold():
+            async with self._timed() as timings:
+                jpeg, timings["decode"] = await self._decoders.run(as_jpeg)
+        return jpeg
+
+    async def _pixels(self, image: bytes, timings: Timings) -> Pixels:
+        decode: Callable[[Budget], Pixels] = partial(
+            decode_image, image, self.facts.preprocessing, self.limits
+        )
+        pixels, timings["decode"] = await self._decoders.run(decode)
+        return pixels
+
+    def _whole(self, image: bytes, side: int, budget: Budget) -> Pixels:
+        return decode_whole(image, side, self.limits, budget)
+
+    async def _run(self, job: jobs.Job[jobs.R], timings: Timings) -> jobs.R:
+        result, stages = await self._loaded().run(job)
+        for stage, seconds in stages.items():
+            timings[stage] = timings.get(stage, 0) + seconds
+        return result
+
+    @asynccontextmanager
+    async def _timed(self, needs_text_encoder: bool = False) -> AsyncIterator[Timings]:
+        """Holds the block to the deadline. Whatever time it gives to no stage was spent in a queue."""
+        started, timings = time.perf_counter(), {"decode": 0.0, "queue": 0.0}
+        try:
+            async with asyncio.timeout(self.settings.timeout):
+                yield timings
+        except TimeoutError:
+            if needs_text_encoder and not self.facts.text_encoder_is_loaded:
+                fault, detail = Fault.NOT_READY, "The text encoder is loading. Try again shortly."
+            else:
+                fault = Fault.DEADLINE_EXCEEDED
+                detail = f"No answer within {self.settings.timeout:g} s. Try again, or raise --timeout."
+            raise ServiceError(fault, detail) from None
+        timings["queue"] = max(0, time.perf_counter() - started - sum(timings.values()))
+        self.metrics.observe_stages(timings)
+
+    def count_failure(self, error: Exception) -> ServiceError:
+        """For an image that fails within a request that goes on."""
+        failure = as_service_error(error)
+        self.metrics.errors.labels(failure.fault.code).inc()
+        return failure.with_traceback(None)  # Its frames hold the image.
+
+    def why_not_ready(self) -> str | None:
+        """While draining, requests that still arrive are served; only new traffic is turned away."""
+        if self.draining.is_set():
+            return "The server is shutting down. Try another, or try again in a moment."
+        return self.facts.problem if self._engine else "The model is loading. Try again in a moment."
 
     @property
     def facts(self) -> ModelFacts:
@@ -64,93 +219,18 @@ class CaptionService:
         limits = Limits(
             max_image_bytes=self.limits.max_bytes,
             max_pixels=self.limits.max_pixels,
-            max_images=self.max_images,
+            max_images=self.admission.costly.most,
             max_beam_size=MAX_BEAM_SIZE,
             max_tokens=self.facts.max_tokens,
             timeout_seconds=self.settings.timeout,
         )
         return ModelInfo(**dict(self.facts), limits=limits)
 
-    def why_not_ready(self) -> str | None:
-        """While draining, requests that still arrive are served; only new traffic is turned away."""
-        if self.draining.is_set():
-            return "The server is shutting down. Try another, or try again in a moment."
-        return self.facts.problem if self._engine else "The model is loading. Try again in a moment."
-
-    async def check(self, options: Options) -> None:
-        """Every refusal that needs no image, so that a front can give it before the upload."""
-        await self._loaded().run(CheckJob(options))
-        if self.facts.problem:
-            raise ServiceError(Fault.NOT_READY, self.facts.problem)
-        self.admission.check()
-
-    async def caption(self, image: bytes, options: Options) -> Answer:
-        """Cancelling the call drops whatever work has not begun."""
-        await self.check(options)
-        with self._places(1, bool(options.region)):
-            return await self._caption(image, options)
-
-    async def caption_each(self, images: Sequence[bytes], options: Options) -> list[Answer | ServiceError]:
-        """The images are admitted together and fail separately."""
-        if len(images) > self.max_images:
-            raise ServiceError(Fault.TOO_LARGE, f"A request may hold {self.max_images} images. Send fewer.")
-        await self.check(options)
-
-        async def one(image: bytes) -> Answer | ServiceError:
-            try:
-                return await self._caption(image, options)
-            except Exception as error:
-                return self.count_failure(error)
-
-        with self._places(len(images), bool(options.region)):
-            return await asyncio.gather(*map(one, images))
-
-    def count_failure(self, error: Exception) -> ServiceError:
-        """For an image that fails within a request that goes on."""
-        failure = as_service_error(error)
-        self.metrics.errors.labels(failure.fault.code).inc()
-        return failure.with_traceback(None)  # Its frames hold the image.
-
-    async def score(self, image: bytes, candidates: Candidates) -> Scores:
-        await self.check(Options())
-        with self._places(1, costly=True):
-            try:
-                return (await self._run(image, lambda pixels: ScoreJob(pixels, candidates)))[0]
-            except ServiceError as error:
-                if error.fault is not Fault.DEADLINE_EXCEEDED or self.facts.text_encoder_is_loaded:
-                    raise
-        raise ServiceError(Fault.NOT_READY, "The text encoder is loading. Try again shortly.")
-
-    async def _caption(self, image: bytes, options: Options) -> Answer:
-        answer = Answer(*await self._run(image, lambda pixels: CaptionJob(pixels, options)))
-        for stage, seconds in answer.timings.items():
-            self.metrics.stage_seconds.labels(stage).observe(seconds)
-        return answer
-
-    @contextmanager
-    def _places(self, count: int, costly: bool) -> Iterator[None]:
-        with self.admission.places(count), self._costly.places(count if costly else 0):
-            yield
-
-    async def _run(self, image: bytes, job: Callable[[Pixels], Job[R]]) -> tuple[R, Timings]:
-        arrived, engine = time.perf_counter(), self._loaded()
-
-        def decode() -> tuple[Pixels, float]:
-            started = time.perf_counter()
-            pixels = decode_image(image, engine.facts.preprocessing, self.limits, self._budget)
-            return pixels, time.perf_counter() - started
-
-        try:
-            async with asyncio.timeout(self.settings.timeout):
-                pixels, decoding = await asyncio.wrap_future(self._decoders.submit(decode))
-                result, stages = await engine.run(job(pixels))
-        except TimeoutError:
-            detail = f"No answer within {self.settings.timeout:g} s. Try again, or raise --timeout."
-            raise ServiceError(Fault.DEADLINE_EXCEEDED, detail) from None
-        waiting = time.perf_counter() - arrived - decoding - sum(stages.values())
-        return result, {"decode": decoding, "queue": waiting, **stages}
-
-    def _loaded(self) -> JobRunner:
+    def _loaded(self) -> jobs.JobRunner:
         if self._engine is None:
             raise ServiceError(Fault.NOT_READY, self.why_not_ready() or "")
         return self._engine
+
+
+def _is_costly(options: Options) -> bool:
+    return bool(options.region) or options.detailed

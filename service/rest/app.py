@@ -5,7 +5,8 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
-from starlette.datastructures import Headers, MutableHeaders
+from fastapi_offline import FastAPIOffline
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -24,7 +25,13 @@ _PROBES = frozenset({"/healthz", "/readyz", "/metrics"})  # Too frequent to log 
 
 
 def create_app(service: CaptionService, settings: Settings, keys: Keys) -> FastAPI:
-    app = FastAPI(title="unicap", version=version("unicap"), redoc_url=None)
+    app = FastAPIOffline(
+        title="unicap",
+        version=version("unicap"),
+        redoc_url=None,
+        static_url="/docs/files",
+        swagger_ui_parameters={"validatorUrl": None},  # Or the page would send its address to swagger.io.
+    )
 
     async def authorize(request: Request) -> None:
         keys.check(request.headers.get("authorization", "").encode("latin-1"))
@@ -36,7 +43,7 @@ def create_app(service: CaptionService, settings: Settings, keys: Keys) -> FastA
     app.include_router(probe_routes(service))
     app.include_router(page_routes())
     app.add_exception_handler(HTTPException, _no_such_route)
-    app.add_middleware(_Visits, service=service)
+    app.add_middleware(_Visits, service=service, root_path=settings.root_path)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -51,15 +58,19 @@ def create_app(service: CaptionService, settings: Settings, keys: Keys) -> FastA
 class _Visits:
     """Gives each request an id, a log line and metrics, and turns any error into a response."""
 
-    def __init__(self, app: ASGIApp, service: CaptionService) -> None:
-        self._app, self._service = app, service
+    def __init__(self, app: ASGIApp, service: CaptionService, root_path: str) -> None:
+        self._app, self._service, self._root_path = app, service, root_path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         visit = scope["visit"] = Visit("rest", Headers(scope=scope).get("x-request-id", ""))
 
+        root = scope["root_path"] = self._root_path
+        if not f"{scope['path']}/".startswith(f"{root}/"):  # Some proxies strip the prefix, and some keep it.
+            scope["path"] = root + scope["path"]
+
         async def send_with_id(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["X-Request-ID"] = visit.id
+                message["headers"] = [*message["headers"], (b"x-request-id", visit.id.encode())]
             await send(message)
 
         try:
@@ -73,7 +84,7 @@ class _Visits:
 
 def _error_response(scope: Scope, error: ServiceError) -> Response:
     scope["visit"].fault = error.fault
-    return error_response(scope["path"], error)
+    return error_response(scope["path"].removeprefix(scope["root_path"]), error)
 
 
 async def _no_such_route(request: Request, error: Exception) -> Response:

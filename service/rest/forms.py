@@ -34,7 +34,7 @@ class Form:
 
 
 def parse_body(body: bytes, content_type: str) -> Form:
-    """It copies whole images, so call it off the event loop."""
+    """It copies whole images, so call it off the event loop for a large body."""
     boundary = parse_options_header(content_type)[1].get(b"boundary")
     if boundary and b"--" + boundary in body[:1024]:
         return _multipart(body, boundary)

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from pydantic import BaseModel
+
 from model.options import Options
-from model.scoring.scorer import Candidates
+from model.scoring.schema import Candidates, TextToEmbed
 from service.rest.schemas import PROBLEM_JSON, Problem
 
 _BINARY = (("type", "string"), ("format", "binary"))
@@ -23,27 +25,43 @@ def captioning_operation(several: bool) -> dict[str, Any]:
         {"name": name, "in": "query", "description": schema.pop("description"), "schema": _not_null(schema)}
         for name, schema in fields.items()
     ]
-    described = _operation(several, {}, [])
-    if not several:
-        described["requestBody"]["content"]["application/octet-stream"] = {"schema": dict(_BINARY)}
-    return described | {"parameters": parameters}
+    return _operation("images" if several else "image", raw=not several) | {"parameters": parameters}
 
 
 def scoring_operation() -> dict[str, Any]:
-    return _operation(False, Candidates.model_json_schema()["properties"], ["caption"])
+    return _operation(fields=Candidates, required=["image", "caption"])
 
 
-def _operation(several: bool, fields: dict[str, Any], required: list[str]) -> dict[str, Any]:
+def embedding_operation() -> dict[str, Any]:
+    return _operation(fields=TextToEmbed, required=[], raw=True)
+
+
+def preview_operation() -> dict[str, Any]:
+    described = _operation(raw=True)
+    described["responses"]["200"] = {"content": {"image/jpeg": {}}}
+    return described
+
+
+def _operation(
+    name: str = "image",
+    fields: type[BaseModel] | None = None,
+    required: list[str] | None = None,
+    raw: bool = False,
+) -> dict[str, Any]:
     def holding(image: dict[str, str]) -> dict[str, Any]:
-        name, schema = ("images", {"type": "array", "items": image}) if several else ("image", image)
-        return {
-            "schema": {"type": "object", "properties": {name: schema} | fields, "required": [name, *required]}
-        }
+        properties = {name: {"type": "array", "items": image} if name == "images" else image}
+        properties |= fields.model_json_schema()["properties"] if fields else {}
+        names = [name] if required is None else required
+        return {"schema": {"type": "object", "properties": properties, "required": names}}
 
     text = {"type": "string", "description": "base64"}
     content = {"multipart/form-data": holding(dict(_BINARY)), "application/json": holding(text)}
-    problem = {"description": "An error.", "content": {PROBLEM_JSON: {"schema": Problem.model_json_schema()}}}
-    return operation(content, problem)
+    if raw:
+        content["application/octet-stream"] = {"schema": dict(_BINARY)}
+    # The one schema that `Problem` refers to is written in place, since this one is not a component.
+    schema = Problem.model_json_schema()
+    schema["properties"]["fields"]["items"] = schema.pop("$defs")["FieldProblem"]
+    return operation(content, {"description": "An error.", "content": {PROBLEM_JSON: {"schema": schema}}})
 
 
 def _not_null(schema: dict[str, Any]) -> dict[str, Any]:

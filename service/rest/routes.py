@@ -2,15 +2,22 @@
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic_core import to_json
 
 from model.api.reply import CaptionReply
 from model.options import parse_fields, parse_options
-from model.scoring.scorer import Candidates, Scores
+from model.scoring.schema import Candidates, Embedding, Scores, TextToEmbed
 from service.core.description import ModelInfo
 from service.core.errors import Fault, ServiceError
+from service.core.metrics import Timings
 from service.core.service import Answer, CaptionService
 from service.rest.forms import collect, parse_body
-from service.rest.openapi import captioning_operation, scoring_operation
+from service.rest.openapi import (
+    captioning_operation,
+    embedding_operation,
+    preview_operation,
+    scoring_operation,
+)
 from service.rest.schemas import CaptionsReply, Failure, Problem, Status
 from service.rest.upload import Uploads, while_connected
 
@@ -20,19 +27,17 @@ def caption_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
 
     async def check_query(request: Request) -> None:
         """Options may come in the query, or beside the image. The first can be refused before the upload."""
-        await service.check(parse_options(collect(request.query_params.multi_items())))
+        if request.scope["query_string"]:
+            await service.check(parse_options(collect(request.query_params.multi_items())))
 
-    @router.post("/caption", openapi_extra=captioning_operation(several=False))
-    async def caption(request: Request, response: Response) -> CaptionReply:
+    @router.post("/caption", response_model=CaptionReply, openapi_extra=captioning_operation(several=False))
+    async def caption(request: Request) -> Response:
         """Caption one image, sent as the raw body, as a multipart field, or as base64 in JSON."""
         await check_query(request)
         async with uploads.form(request, parse_body) as form:
-            answer = await while_connected(
-                request, service.caption(form.one_image(), parse_options(form.fields))
-            )
-        timings = (f"{stage};dur={1000 * seconds:.1f}" for stage, seconds in answer.timings.items())
-        response.headers["Server-Timing"] = ", ".join(timings)
-        return answer.caption
+            work = service.caption(form.one_image(), parse_options(form.fields))
+            answer = await while_connected(request, work)
+        return _timed_reply(answer.caption, answer.timings)
 
     @router.post("/captions", openapi_extra=captioning_operation(several=True))
     async def captions(request: Request) -> CaptionsReply:
@@ -47,12 +52,27 @@ def caption_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
             ]
         )
 
-    @router.post("/score", openapi_extra=scoring_operation())
-    async def score(request: Request) -> Scores:
+    @router.post("/score", response_model=Scores, openapi_extra=scoring_operation())
+    async def score(request: Request) -> Response:
         """Rate how true each caption is of one image. The texts may also come in the query."""
         async with uploads.form(request, parse_body) as form:
             work = service.score(form.one_image(), parse_fields(Candidates, form.fields))
-            return await while_connected(request, work)
+            return _timed_reply(*await while_connected(request, work))
+
+    @router.post("/embed", response_model=Embedding, openapi_extra=embedding_operation())
+    async def embed(request: Request) -> Response:
+        """The unit vector of one image, or of a text. The two kinds can be compared."""
+        async with uploads.form(request, parse_body) as form:
+            image = form.one_image() if any(form.images) else None
+            work = service.embed(image, parse_fields(TextToEmbed, form.fields).text)
+            return _timed_reply(*await while_connected(request, work))
+
+    @router.post("/preview", response_class=Response, openapi_extra=preview_operation())
+    async def preview(request: Request) -> Response:
+        """The picture as the service sees it, upright, as a JPEG of up to 1,024 pixels a side."""
+        async with uploads.form(request, parse_body) as form:
+            jpeg = await while_connected(request, service.preview(form.one_image()))
+        return Response(jpeg, media_type="image/jpeg")
 
     @router.get("/model")
     async def model() -> ModelInfo:
@@ -65,11 +85,13 @@ def caption_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
 def probe_routes(service: CaptionService) -> APIRouter:
     router = APIRouter(tags=["operations"])
 
+    @router.head("/healthz", include_in_schema=False)
     @router.get("/healthz")
     async def healthz() -> Status:
         """The process is alive."""
         return Status(status="ok")
 
+    @router.head("/readyz", include_in_schema=False)
     @router.get("/readyz")
     async def readyz() -> Status:
         """The service can caption; otherwise 503 with the reason."""
@@ -83,3 +105,8 @@ def probe_routes(service: CaptionService) -> APIRouter:
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
+
+
+def _timed_reply(reply: object, timings: Timings) -> Response:
+    stages = ", ".join(f"{stage};dur={1000 * seconds:.1f}" for stage, seconds in timings.items())
+    return Response(to_json(reply), headers={"Server-Timing": stages}, media_type="application/json")

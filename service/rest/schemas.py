@@ -4,9 +4,10 @@ from http import HTTPStatus
 from typing import Self
 
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from model.api.reply import CaptionReply
+from model.errors import FieldProblem
 from service.core.errors import Fault, ServiceError
 
 PROBLEM_JSON = "application/problem+json"
@@ -21,12 +22,17 @@ class Problem(BaseModel):
     status: int
     code: str
     detail: str
+    fields: list[FieldProblem] = Field(
+        [], exclude_if=lambda fields: not fields, description="The options at fault."
+    )
 
     @classmethod
     def of(cls, error: ServiceError) -> Self:
         status = error.fault.http_status
         title = "Client Closed Request" if error.fault is Fault.CLIENT_GONE else HTTPStatus(status).phrase
-        return cls(title=title, status=status, code=error.fault.code, detail=error.detail)
+        return cls(
+            title=title, status=status, code=error.fault.code, detail=error.detail, fields=error.fields
+        )
 
 
 class Failure(BaseModel):
@@ -49,7 +55,8 @@ def error_response(path: str, error: ServiceError) -> JSONResponse:
     status = 400 if fault is Fault.BAD_PARAMETER else fault.http_status  # As both drop-in APIs have it.
     if path.startswith("/v1/"):  # OpenAI's
         kind = "server" if status >= 500 else "rate_limit" if status == 429 else "invalid_request"
-        body = {"message": error.detail, "type": f"{kind}_error", "param": None, "code": fault.code}
+        param = error.fields[0].name if error.fields else None
+        body = {"message": error.detail, "type": f"{kind}_error", "param": param, "code": fault.code}
         return JSONResponse({"error": body}, status, headers)
     if path.startswith("/models/"):  # Hugging Face's
         return JSONResponse({"error": error.detail}, status, headers)

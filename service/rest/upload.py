@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 from fastapi import Request
 
-from model.options import Options
 from service.core.errors import Fault, ServiceError
 from service.core.racing import T, unless
 from service.core.service import CaptionService
@@ -14,6 +13,7 @@ from service.rest.forms import Form, collect
 from service.settings import Settings
 
 _ENVELOPE_BYTES = 64 * 1024
+_PARSE_IN_PLACE_BYTES = 256 * 1024  # Up to here, handing a body to a thread costs more than parsing it.
 
 
 class Uploads:
@@ -23,12 +23,15 @@ class Uploads:
     @asynccontextmanager
     async def form(self, request: Request, parse: Callable[[bytes, str], Form]) -> AsyncIterator[Form]:
         """The body's images, and its fields over the query's. It counts as queued until the block ends."""
-        await self._service.check(Options())  # Refuse a full queue before the upload.
+        await self._service.check()  # Refuse a full queue before the upload.
         content_type = request.headers.get("content-type", "")
         with self._service.admission.upload() as count:
-            form = await asyncio.to_thread(
-                parse, await self._read(request, content_type, count), content_type
-            )
+            body = await self._read(request, content_type, count)
+            if len(body) <= _PARSE_IN_PLACE_BYTES:
+                form = parse(body, content_type)
+            else:
+                form = await asyncio.to_thread(parse, body, content_type)
+            del body
             yield Form(form.images, collect(request.query_params.multi_items()) | form.fields)
 
     async def _read(self, request: Request, content_type: str, count: Callable[[int], None]) -> bytes:

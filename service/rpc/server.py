@@ -9,6 +9,7 @@ from grpc_reflection.v1alpha import reflection
 from model.errors import UnicapError
 from service.core.access import Keys
 from service.core.service import CaptionService
+from service.ports import address
 from service.rpc.servicer import SERVICE, Servicer
 from service.settings import Settings
 
@@ -17,12 +18,20 @@ _HEALTH_EVERY_SECONDS = 0.25
 
 
 class GrpcServer:
-    def __init__(self, service: CaptionService, settings: Settings, keys: Keys, host: str) -> None:
-        """Binds the port. `host` has brackets if it is an IPv6 address."""
+    def __init__(
+        self, service: CaptionService, settings: Settings, keys: Keys, most_connections: int, share_port: bool
+    ) -> None:
+        """Binds the port."""
+        # gRPC ends a whole call at a message over its limit. Below it, only that image is refused.
+        largest = max(settings.max_image_bytes, settings.max_queue_bytes) + _ENVELOPE_BYTES
         options = [
-            ("grpc.max_receive_message_length", settings.max_image_bytes + _ENVELOPE_BYTES),
-            ("grpc.so_reuseport", 0),  # Or a second server on the port would quietly take half the calls.
+            ("grpc.max_receive_message_length", min(largest, 2**31 - 1)),
+            ("grpc.max_allowed_incoming_connections", most_connections),
+            ("grpc.server_handshake_timeout_ms", min(round(1000 * settings.upload_timeout), 2**31 - 1)),
+            # Unless told otherwise, a second server on the port would quietly take half the calls.
+            ("grpc.so_reuseport", int(share_port)),
         ]
+        where = address(settings.host, settings.grpc_port)
         self._service, self._server = service, grpc.aio.server(options=options)
         self._health = health.aio.HealthServicer()
         self._server.add_generic_rpc_handlers([Servicer(service, settings, keys).handlers()])
@@ -31,16 +40,18 @@ class GrpcServer:
             [SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
         )
         try:
-            self.port: int = self._server.add_insecure_port(f"{host}:{settings.grpc_port}")
+            self.port: int = self._server.add_insecure_port(where)
         except RuntimeError as error:
             raise UnicapError(
-                f"Cannot listen on {host}:{settings.grpc_port}; it may be in use. Choose another --grpc-port."
+                f"Cannot listen on {where}; it may be in use. Choose another --grpc-port."
             ) from error
+
+    async def start(self) -> None:
+        await self._report_health()
+        await self._server.start()
 
     async def serve(self, drain_seconds: float) -> None:
         """Until the service drains."""
-        await self._report_health()
-        await self._server.start()
         while not self._service.draining.is_set():
             await asyncio.sleep(_HEALTH_EVERY_SECONDS)
             await self._report_health()

@@ -8,24 +8,25 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 
-from model.options import Options, parse_fields, parse_options
-from model.scoring.scorer import Candidates
+from model.options import parse_fields, parse_options
+from model.scoring.schema import Candidates, TextToEmbed
 from service.core.access import Keys, Visit
 from service.core.errors import Fault, ServiceError, as_service_error
 from service.core.racing import unless
 from service.core.service import CaptionService
 from service.rpc import unicap_pb2 as pb
+from service.rpc.messages import Request, caption_response, read_request
 from service.settings import Settings
 
 SERVICE = "unicap.v1.Captioner"
 _STREAM_WINDOW = 16  # Images of one stream in the queue at once; past it, the stream is not read.
+_STREAM_SHARE = 0.25  # Nor is it read while it holds this much of the queue's bytes.
 
-M = TypeVar("M", bound=Message)
 Context = Any  # grpc.aio.ServicerContext
 
 
@@ -39,39 +40,71 @@ class Servicer:
             "Caption": unary(self._caption, None, pb.CaptionResponse.SerializeToString),
             "CaptionStream": stream(self._caption_stream, None, pb.CaptionResult.SerializeToString),
             "Score": unary(self._score, None, pb.ScoreResponse.SerializeToString),
+            "Embed": unary(self._embed, None, pb.EmbedResponse.SerializeToString),
             "GetModel": unary(self._get_model, None, pb.Model.SerializeToString),
         }
         return grpc.method_handlers_generic_handler(SERVICE, methods)
 
     async def _caption(self, _: object, context: Context) -> pb.CaptionResponse:
-        async with self._visit("Caption", context):
-            return await self._answer(await self._receive(context, pb.CaptionRequest))
+        async with self._visit("Caption", context), self._received(context, pb.CaptionRequest) as request:
+            return await self._answer(request)
 
     async def _score(self, _: object, context: Context) -> pb.ScoreResponse:
-        async with self._visit("Score", context):
-            request = await self._receive(context, pb.ScoreRequest)
-            texts = {"caption": list(request.caption), "reference": list(request.reference)}
-            with self._service.admission.upload() as count:
-                count(len(image := request.image))
-                scores = await self._service.score(image, parse_fields(Candidates, texts))
+        async with self._visit("Score", context), self._received(context, pb.ScoreRequest) as request:
+            candidates = parse_fields(Candidates, request.fields)
+            scores, _ = await self._service.score(request.image or b"", candidates)
             return pb.ScoreResponse(**asdict(scores))
 
-    async def _receive(self, context: Context, kind: type[M]) -> M:
-        await self._service.check(Options())
-        try:
-            async with asyncio.timeout(self._settings.whole_upload_timeout):
-                return await _read(context, kind) or kind()
-        except TimeoutError:
-            raise ServiceError(Fault.UPLOAD_TIMEOUT, "The upload stalled. Send it again.") from None
+    async def _embed(self, _: object, context: Context) -> pb.EmbedResponse:
+        async with self._visit("Embed", context), self._received(context, pb.EmbedRequest) as request:
+            text = parse_fields(TextToEmbed, request.fields).text
+            embedding, _ = await self._service.embed(request.image, text)
+            return pb.EmbedResponse(**embedding.model_dump())
 
     async def _get_model(self, _: object, context: Context) -> pb.Model:
         async with self._visit("GetModel", context):
             return pb.Model(**self._service.describe().model_dump())
 
+    @asynccontextmanager
+    async def _received(self, context: Context, kind: type[Message]) -> AsyncIterator[Request]:
+        await self._service.check()
+        try:
+            async with asyncio.timeout(self._settings.whole_upload_timeout):
+                request = await read_request(context, kind) or Request()
+        except TimeoutError:
+            raise ServiceError(Fault.UPLOAD_TIMEOUT, "The upload stalled. Send it again.") from None
+        with self._service.admission.upload() as count:
+            count(request.checked_size())
+            yield request
+
+    async def _answer(self, request: Request) -> pb.CaptionResponse:
+        answer = await self._service.caption(request.image or b"", parse_options(request.fields))
+        return caption_response(answer.caption)
+
     async def _caption_stream(self, _: object, context: Context) -> None:
         async with self._visit("CaptionStream", context):
-            window = asyncio.Semaphore(min(_STREAM_WINDOW, self._settings.max_queue))
+            admission, draining = self._service.admission, self._service.draining
+            window = asyncio.Semaphore(max(1, min(_STREAM_WINDOW, admission.queue.most)))
             results: asyncio.Queue[asyncio.Task[pb.CaptionResult] | None] = asyncio.Queue()
+            sizes: dict[asyncio.Task[pb.CaptionResult], int] = {}  # Of the images that are being captioned.
+
+            async def take_next(tasks: asyncio.TaskGroup) -> bool:
+                await window.acquire()
+                while sum(sizes.values()) > _STREAM_SHARE * admission.bytes.most:
+                    await asyncio.wait(sizes, return_when=asyncio.FIRST_COMPLETED)
+                if draining.is_set():
+                    return False
+                if (
+                    request := await unless(draining.wait(), read_request(context, pb.CaptionRequest))
+                ) is None:
+                    return False
+                # An image is refused for want of room only if the stream's own images are not in its way.
+                while sizes and not admission.bytes.has_room(request.size):
+                    await asyncio.wait(sizes, return_when=asyncio.FIRST_COMPLETED)
+                results.put_nowait(task := tasks.create_task(self._result(request)))
+                sizes[task] = request.size
+                task.add_done_callback(sizes.pop)
+                return True
 
             async def write() -> None:
                 while result := await results.get():
@@ -81,36 +114,22 @@ class Servicer:
             try:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(write())
-                    while await window.acquire() and (request := await self._read_until_drain(context)):
-                        results.put_nowait(tasks.create_task(self._result(request)))
+                    while await take_next(tasks):
+                        pass
                     results.put_nowait(None)
             except ExceptionGroup as group:
                 raise group.exceptions[0] from None
-            if self._service.draining.is_set():
+            if draining.is_set():
                 raise ServiceError(Fault.NOT_READY, "The server is stopping. Resend what has no result.")
 
-    async def _read_until_drain(self, context: Context) -> pb.CaptionRequest | None:
-        draining = self._service.draining
-        return None if draining.is_set() else await unless(draining.wait(), _read(context, pb.CaptionRequest))
-
-    async def _result(self, request: pb.CaptionRequest) -> pb.CaptionResult:
+    async def _result(self, request: Request) -> pb.CaptionResult:
         try:
-            return pb.CaptionResult(id=request.id, response=await self._answer(request))
+            with self._service.admission.upload() as count:
+                count(request.checked_size())
+                return pb.CaptionResult(id=request.id, response=await self._answer(request))
         except Exception as error:
             failure = self._service.count_failure(error)
         return pb.CaptionResult(id=request.id, error=pb.Error(code=failure.fault.code, detail=failure.detail))
-
-    async def _answer(self, request: pb.CaptionRequest) -> pb.CaptionResponse:
-        fields = {field.name: value for field, value in request.ListFields()}
-        image = fields.pop("image", b"")
-        fields.pop("id", None)
-        fields["region"] = [(box.x0, box.y0, box.x1, box.y1) for box in request.region]
-        with self._service.admission.upload() as count:
-            count(len(image))
-            answer = await self._service.caption(image, parse_options(fields))
-        reply = answer.caption.model_dump()
-        reply["regions"] = [pb.Box(x0=x0, y0=y0, x1=x1, y1=y1) for x0, y0, x1, y1 in answer.caption.regions]
-        return pb.CaptionResponse(**reply)
 
     @asynccontextmanager
     async def _visit(self, method: str, context: Context) -> AsyncIterator[None]:
@@ -135,11 +154,3 @@ class Servicer:
             await context.abort(grpc.StatusCode[fault.grpc_status], failure.detail, tuple(trailers))
         finally:
             visit.finish(method, self._service.metrics)
-
-
-async def _read(context: Context, kind: type[M]) -> M | None:
-    data = await context.read()
-    try:
-        return None if data is grpc.aio.EOF else kind.FromString(data)
-    except DecodeError:
-        raise ServiceError(Fault.MALFORMED_REQUEST, f"The message is not a {kind.__name__}.") from None

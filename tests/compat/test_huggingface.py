@@ -40,8 +40,8 @@ def test_the_client_chats_too(running, native):
 )
 def test_json_parameters_map_to_options(running, native, parameters, options):
     body = {"inputs": TEXT, "parameters": parameters, "options": {"wait_for_model": True}}
-    expected = [{"generated_text": text} for text in native(IMAGE, **options)]
-    assert running.http.post("/models/toy", json=body).json() == expected
+    reply = running.http.post("/models/toy", json=body).json()
+    assert [one["generated_text"] for one in reply] == native(IMAGE, **options)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_scores_come_in_order_and_are_the_same_in_every_form(running, references
     ("image", "fields", "status", "cause"),
     [
         (IMAGE, {}, 422, "caption"),
-        (IMAGE, {"caption": " "}, 422, "caption.0"),
+        (IMAGE, {"caption": " "}, 422, "caption: "),
         (IMAGE, {"caption": ["a"] * 17}, 422, "at most 16"),
         (IMAGE, {"caption": "a", "reference": "b" * 1001}, 422, "1000"),
         (IMAGE, {"caption": "a", "style": "b"}, 422, "style"),
@@ -108,6 +108,15 @@ def test_a_server_stops_without_waiting_for_the_text_encoder_to_load():
         wait_until(lambda: all(thread.daemon for thread in set(threading.enumerate()) - before))
     finally:
         release.set()
+
+
+def test_a_score_has_stage_metrics():
+    with toy_server() as running:
+        timing = post(running, caption="a dog").headers["server-timing"]
+        for stage in ("decode", "queue", "encoder", "text_encoder"):
+            assert running.metric("unicap_stage_seconds_count", stage=stage) == 1
+            assert f"{stage};dur=" in timing
+        assert running.metric("unicap_stage_seconds_count", stage="generation") == 0
 
 
 def test_a_named_scorer_for_another_encoder_is_refused():

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import tracemalloc
 from pathlib import Path
 
 import grpc
@@ -75,7 +76,7 @@ def test_grpc_answers_as_rest_does(running, options):
         ({"image": b"<html></html>"}, ("INVALID_ARGUMENT", "unsupported_image")),
         ({"image": IMAGE, "beam_size": 0}, ("INVALID_ARGUMENT", "bad_parameter")),
         ({"image": bytes(6_000_001)}, ("RESOURCE_EXHAUSTED", "too_large")),
-        ({"image": bytes(7_000_000)}, ("RESOURCE_EXHAUSTED", None)),
+        ({"image": bytes(7_000_000)}, ("RESOURCE_EXHAUSTED", "too_large")),
     ],
     ids=lambda _: "",
 )
@@ -100,6 +101,7 @@ def test_a_key_guards_every_method_but_health_and_reflection(running):
         "CaptionStream",
         "GetModel",
         "Score",
+        "Embed",
     ]
 
 
@@ -156,3 +158,32 @@ def test_a_drain_answers_what_an_open_stream_has_sent():
         assert [next(stream).id, next(stream).id] == ["a", "b"]
         assert failure(next, stream) == ("UNAVAILABLE", "not_ready")
         finished.set()
+
+
+def test_a_lone_stream_of_large_images_is_slowed_and_not_refused():
+    requests = [pb.CaptionRequest(image=IMAGE + bytes(size), max_tokens=2) for size in (2000, 9000, 4000) * 6]
+    with toy_server(max_queue_bytes=10_000) as running:
+        assert [bool(one.response.caption) for one in Client(running).stream(iter(requests))] == [True] * 18
+
+
+def test_an_oversized_or_garbled_message_fails_only_its_own_result(running):
+    good, large = (pb.CaptionRequest(image=IMAGE + bytes(size), id=str(size)) for size in (0, 7_000_000))
+    stream = Client(running).channel.stream_stream("/unicap.v1.Captioner/CaptionStream")
+    messages = [good.SerializeToString(), large.SerializeToString(), b"\xff", good.SerializeToString()]
+    results = [pb.CaptionResult.FromString(one) for one in stream(iter(messages), metadata=KEY)]
+    expected = [("0", ""), ("7000000", "too_large"), ("", "malformed_request"), ("0", "")]
+    assert [(one.id, one.error.code) for one in results] == expected
+
+
+def test_a_cancelled_stream_lets_go_of_its_images():
+    gate, request = Gate(), pb.CaptionRequest(image=IMAGE + bytes(8_000_000))
+    with toy_server(ToyEncoder(gate)) as running:
+        tracemalloc.start()
+        try:
+            call = Client(running).stream(iter([request] * 6))
+            wait_until(lambda: running.metric("unicap_queue_depth") == 6)
+            assert tracemalloc.get_traced_memory()[0] > 48_000_000
+            call.cancel()
+            wait_until(lambda: tracemalloc.get_traced_memory()[0] < 16_000_000, 20)
+        finally:
+            tracemalloc.stop()

@@ -1,12 +1,17 @@
 import base64
+import io
 import json
 import logging
+import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
+from PIL import ExifTags, Image
 
+from model.images import MemoryBudget
 from model.options import Options
 from tests.servers import Gate, toy_engine, toy_server, wait_until
 from tests.toys import ToyEncoder, picture, toy_pipeline, toy_pixels
@@ -277,3 +282,57 @@ def test_requests_cannot_add_metric_labels(http):
     assert "made-up" not in text
     assert 'unicap_requests_total{code="ok",route="/caption",transport="rest"}' in text
     assert 'unicap_stage_seconds_count{stage="generation"}' in text
+
+
+def test_a_problem_names_each_option_at_fault(http):
+    problem = http.post("/caption?beam_size=99&read_text=maybe", content=IMAGE).json()
+    assert [(one["name"], bool(one["detail"])) for one in problem["fields"]] == [
+        ("beam_size", True),
+        ("read_text", True),
+    ]
+    assert http.post("/caption", content=b'{"image": "AA", "\\ud800": 1}').status_code == 422
+    assert "fields" not in http.post("/caption", content=b"").json()
+
+
+def test_a_preview_is_an_upright_jpeg_in_the_pictures_shape():
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    Image.new("RGB", (2048, 512), "red").save(file := io.BytesIO(), "PNG", exif=turned)
+    with toy_server() as running:
+        response = running.http.post("/preview", content=file.getvalue())
+        assert_problem(running.http.post("/preview", content=IMAGE[:40]), 400, "damaged_image")
+    preview = Image.open(io.BytesIO(response.content))
+    assert (response.headers["content-type"], preview.format) == ("image/jpeg", "JPEG")
+    assert preview.size == (256, 1024)
+
+
+def test_probes_answer_head(http):
+    assert [http.head(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+
+
+@pytest.mark.parametrize("sent", ["", "/ai/unicap"], ids=["stripped", "kept"])
+def test_everything_works_under_a_prefix_and_the_reference_needs_no_other_host(sent):
+    with toy_server(root_path="/ai/unicap/") as running:
+        http = running.http
+        assert http.post(f"{sent}/caption?max_tokens=2", content=IMAGE).is_success
+        assert http.get(f"{sent}/").is_success
+        assert http.post(f"{sent}/v1/chat/completions", json={}).json()["error"]["code"] == "bad_parameter"
+        assert http.get(f"{sent}/openapi.json").json()["servers"] == [{"url": "/ai/unicap"}]
+        links = re.findall(r"""(?:src=|href=|url: )["'](.*?)["']""", http.get(f"{sent}/docs").text)
+        assert len(links) == 4
+        for link in links:
+            assert link.startswith("/ai/unicap/")
+            assert http.get(sent + link.removeprefix("/ai/unicap")).is_success
+        assert http.get("/ai/unicap", follow_redirects=True).url.path == "/ai/unicap/"
+
+
+def test_ordinary_photos_pass_huge_ones_that_wait_for_memory():
+    budget = MemoryBudget(8_000_000)
+    Image.new("RGB", (1500, 1500)).save(huge := io.BytesIO(), "PNG")
+    with toy_server(budget=budget, threads=1) as running, ThreadPoolExecutor(6) as pool:
+        post = partial(running.http.post, "/caption?max_tokens=2")
+        with budget.reserve(budget.max_bytes):
+            waiting = [pool.submit(post, content=huge.getvalue()) for _ in range(6)]
+            wait_until(lambda: budget.waiting == 6)
+            assert post(content=IMAGE).is_success
+        assert all(one.result().is_success for one in waiting)

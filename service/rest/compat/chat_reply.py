@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Message(BaseModel):
@@ -35,6 +35,9 @@ class Completion(BaseModel):
     model: str
     choices: list[Choice]
     usage: Usage
+    unicap: list[dict[str, Any]] = Field(
+        description="For each image, /caption's `kind`, `text`, `tags`, `reliability` and `details`."
+    )
 
 
 class Model(BaseModel):
@@ -53,8 +56,8 @@ def events(completion: Completion, with_usage: bool) -> Iterator[str]:
     """Beam search knows no word until it knows them all, so each choice's text is one chunk."""
     head = completion.model_dump(include={"id", "created", "model"}) | {"object": "chat.completion.chunk"}
 
-    def event(choices: Sequence[object], usage: object = None) -> str:
-        chunk = head | {"choices": choices} | ({"usage": usage} if with_usage else {})
+    def event(choices: Sequence[object], usage: object = None, **more: object) -> str:
+        chunk = head | {"choices": choices} | more | ({"usage": usage} if with_usage else {})
         return f"data: {json.dumps(chunk)}\n\n"
 
     for choice in completion.choices:
@@ -63,7 +66,9 @@ def events(completion: Completion, with_usage: bool) -> Iterator[str]:
             ({"content": choice.message.content}, None),
             ({}, choice.finish_reason),
         ):
-            yield event([{"index": choice.index, "delta": delta, "logprobs": None, "finish_reason": reason}])
+            part = {"index": choice.index, "delta": delta, "logprobs": None, "finish_reason": reason}
+            ends = reason and choice is completion.choices[-1]
+            yield event([part], unicap=completion.unicap) if ends else event([part])
     if with_usage:
         yield event([], completion.usage.model_dump())
     yield "data: [DONE]\n\n"

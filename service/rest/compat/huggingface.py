@@ -7,13 +7,15 @@ from pydantic import BaseModel
 
 from service.core.errors import Fault, ServiceError
 from service.core.service import CaptionService
-from service.rest.compat.parameters import options_of, style_of
+from service.rest.compat.parameters import findings, options_of, style_of
 from service.rest.forms import Form, decode_base64, parse_body
 from service.rest.openapi import operation
 from service.rest.upload import Uploads, while_connected
 
 
-class GeneratedText(BaseModel):
+class GeneratedText(BaseModel, extra="allow"):
+    """The first also has /caption's `kind`, `text`, `tags`, `reliability` and `details`."""
+
     generated_text: str
 
 
@@ -29,8 +31,8 @@ def huggingface_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
         async with uploads.form(request, _parse) as form:
             options = options_of(style, form.fields, aliases)
             best = (await while_connected(request, service.caption(form.one_image(), options))).caption
-        texts = [best.caption, *(other.caption for other in best.alternatives)]
-        return [GeneratedText(generated_text=text) for text in texts]
+        others = (GeneratedText(generated_text=other.caption) for other in best.alternatives)
+        return [GeneratedText(generated_text=best.caption, **findings(best)), *others]
 
     return router
 

@@ -12,7 +12,7 @@ from model.options import Options
 from service.core.errors import Fault, ServiceError
 from service.core.service import CaptionService
 from service.rest.compat.chat_reply import Choice, Completion, Message, Model, ModelList, Usage, events
-from service.rest.compat.parameters import model_names, options_of, style_of
+from service.rest.compat.parameters import findings, model_names, options_of, style_of
 from service.rest.forms import Form, decode_base64, parse_json
 from service.rest.openapi import operation
 from service.rest.upload import Uploads, while_connected
@@ -99,6 +99,7 @@ def _completion(model: str, captions: list[CaptionReply]) -> Completion:
         model=model,
         choices=[Choice(index=index, message=Message(content=text)) for index, text in enumerate(texts)],
         usage=Usage(completion_tokens=words, total_tokens=words),
+        unicap=[findings(one) for one in captions],
     )
 
 

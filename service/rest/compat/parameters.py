@@ -1,13 +1,16 @@
-"""From another API's model name and parameters to `Options`."""
+"""Between other APIs' model names, parameters and fields, and ours."""
 
 from collections.abc import Mapping
+from typing import Any
 
+from model.api.reply import CaptionReply
 from model.options import MAX_TOKENS, Options, parse_options
 from service.core.errors import Fault, ServiceError
 from service.core.service import CaptionService
 
-_WORDING = ("beam_size", "n", "prefix", "keyword", "avoid", "neutral")
+_WORDING = ("beam_size", "n", "prefix", "keyword", "avoid", "neutral", "read_text", "detailed")
 _SAMPLING = ("temperature", "top_p", "seed")
+_FINDINGS = {"kind", "text", "tags", "reliability", "details"}
 
 
 def model_names(service: CaptionService) -> list[str]:
@@ -38,6 +41,11 @@ def options_of(style: str, fields: Mapping[str, object], aliases: Mapping[str, s
     if not _is_unlimited(given.get("max_tokens")):
         chosen["max_tokens"] = given.get("max_tokens")
     return parse_options(chosen)
+
+
+def findings(reply: CaptionReply) -> dict[str, Any]:
+    """What /caption says of a picture besides its caption. The other APIs have no names for these."""
+    return reply.model_dump(mode="json", include=_FINDINGS)
 
 
 def _is_unlimited(length: object) -> bool:

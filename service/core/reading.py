@@ -1,0 +1,49 @@
+"""The line of pictures whose text is to be read, one at a time and beside the model's own work."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from model.arrays import Pixels
+
+from model.api.reply import TextLine
+from service.core.admission import Limit
+from service.core.batcher import Batcher
+from service.core.errors import Fault, ServiceError
+from service.core.metrics import timed
+
+Lines = tuple[TextLine, ...]
+Read = Callable[[Pixels], Lines]
+
+_NICENESS = 14  # Below the model's threads, so that plain photos go first.
+_DECODED_AT_ONCE = 2  # One is being read and one is ready; the others wait as files, which are smaller.
+_SPARE = 1.25  # Pictures differ, so a place in the line must leave this much more time than is expected.
+
+
+class Reading:
+    def __init__(self, read: Read, limit: Limit) -> None:
+        self._limit = limit
+        self._thread = Batcher[Pixels, tuple[Lines, float]](
+            lambda pictures: [timed(read, pictures[0])], 1, 1, niceness=_NICENESS
+        )
+        self._turns = asyncio.Semaphore(_DECODED_AT_ONCE)
+        self._waiting = 0
+        self._usual_seconds = 1.0  # A running mean, from a guess.
+
+    async def read(
+        self, decode: Callable[[], Awaitable[tuple[Pixels, float]]], seconds_left: float
+    ) -> tuple[Lines, float]:
+        """The lines, and the seconds spent on them. A picture that would be too late is refused at once."""
+        if self._waiting and _SPARE * (self._waiting + 1) * self._usual_seconds > seconds_left:
+            raise ServiceError(Fault.QUEUE_FULL, self._limit.refusal)
+        self._waiting += 1
+        try:
+            async with self._turns:
+                picture, decoding = await decode()
+                lines, reading = await asyncio.wrap_future(self._thread.submit(picture))
+        finally:
+            self._waiting -= 1
+        self._usual_seconds += (reading - self._usual_seconds) / 4
+        return lines, decoding + reading
+
+    def close(self) -> None:
+        self._thread.close()

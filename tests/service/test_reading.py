@@ -1,0 +1,99 @@
+"""Text is read in a line of its own. The toy model asks for that only with read_text=always."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from model.api.reply import TextLine
+from service.rpc import unicap_pb2 as pb
+from tests.compat.messages import showing
+from tests.servers import Gate, toy_server, wait_until
+from tests.service.test_grpc import Client
+from tests.service.test_rest import assert_problem
+from tests.toys import picture
+
+IMAGE = picture()
+LINE = TextLine("<b>Sign in</b>\r\nİstanbul", (0.0, 0.25, 0.5, 1.0), 0.75)
+AS_JSON = [{"text": LINE.text, "box": list(LINE.box), "confidence": 0.75}]
+READ = {"read_text": "always", "max_tokens": 4}
+
+
+def test_every_front_gives_the_lines_that_were_read():
+    shapes = []
+    with toy_server(read=lambda picture: shapes.append(picture.shape) or (LINE,)) as running:
+        http = running.http
+        assert (http.post("/caption?read_text=never", content=IMAGE).json()["text"], shapes) == ([], [])
+        response = http.post("/caption", params=READ, content=IMAGE)
+        assert (response.json()["text"], shapes) == (AS_JSON, [(16, 16, 3)])
+        assert "reading;dur=" in response.headers["server-timing"]
+        assert running.metric("unicap_stage_seconds_count", stage="reading") == 1
+        (line,) = Client(running).caption(pb.CaptionRequest(image=IMAGE, **READ)).text
+        assert (line.text, line.box) == (LINE.text, pb.Box(y0=0.25, x1=0.5, y1=1))
+        assert http.post("/models/toy", params=READ, content=IMAGE).json()[0]["text"] == AS_JSON
+        chat = {"messages": [showing(IMAGE)], **READ}
+        assert http.post("/v1/chat/completions", json=chat).json()["unicap"][0]["text"] == AS_JSON
+        assert http.post("/v1/chat/completions", json=chat | {"stream": True}).text.count("Sign in") >= 1
+
+
+def test_pictures_that_wait_to_be_read_are_bounded_and_leave_the_queue_to_photos():
+    gate = Gate()
+    with (
+        toy_server(read=lambda picture: gate(picture) or (LINE,), max_queue=2) as running,
+        ThreadPoolExecutor() as pool,
+    ):
+        try:
+            waiting = [pool.submit(running.http.post, "/caption", params=READ, content=IMAGE) for _ in "ab"]
+            wait_until(lambda: running.server.service.admission.reading.tally.total == 2)
+            assert running.metric("unicap_queue_depth") == 2
+            refused = running.http.post("/caption", params=READ, content=IMAGE)
+            assert_problem(refused, 429, "queue_full", "read_text=never")
+            plain = running.http.post("/captions?max_tokens=4&read_text=never", files=[("image", IMAGE)] * 2)
+            assert ["caption" in one for one in plain.json()["results"]] == [True, True]
+        finally:
+            gate.opened.set()
+        assert [one.result().json()["text"] for one in waiting] == [AS_JSON] * 2
+        assert running.metric("unicap_queue_depth") == 0
+
+
+@pytest.mark.parametrize(("timeout", "all_answered"), [(60, True), (6, False)])
+def test_32_screenshots_are_answered_or_refused_and_none_times_out(timeout, all_answered):
+    def read(picture):
+        time.sleep(0 if all_answered else 0.2)
+        return (LINE,)
+
+    with toy_server(read=read, timeout=timeout) as running:
+        results = running.http.post("/captions", params=READ, files=[("image", IMAGE)] * 32).json()["results"]
+    outcomes = {one["error"]["code"] if "error" in one else "ok" for one in results}
+    assert outcomes == ({"ok"} if all_answered else {"ok", "queue_full"})
+
+
+def test_a_failure_of_the_reader_is_that_requests_alone():
+    failures = iter([RuntimeError("inside")])
+
+    def read(picture):
+        for error in failures:
+            raise error
+        return ()
+
+    with toy_server(read=read) as running:
+        assert_problem(running.http.post("/caption", params=READ, content=IMAGE), 500, "internal")
+        assert running.http.post("/caption", params=READ, content=IMAGE).is_success
+        assert running.metric("unicap_queue_depth") == 0
+
+
+def test_detailed_captions_share_the_room_of_costly_work():
+    release = threading.Event()
+    with (
+        toy_server(read=lambda picture: release.wait(60) and (), max_images=1) as running,
+        ThreadPoolExecutor() as pool,
+    ):
+        try:
+            first = pool.submit(running.http.post, "/caption", params=READ | {"detailed": 1}, content=IMAGE)
+            wait_until(lambda: running.metric("unicap_queue_depth"))
+            assert running.http.post("/caption?detailed=true", content=IMAGE).status_code == 429
+            assert running.http.post("/caption?max_tokens=4&read_text=never", content=IMAGE).is_success
+        finally:
+            release.set()
+        assert first.result().json()["caption"]
