@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,16 +17,35 @@ import psutil
 from model.images import IMAGE_SUFFIXES
 
 _READY_SECONDS = 900
+_UNICAP = str(Path(sys.executable).with_name("unicap"))
 
 
 @dataclass(frozen=True)
 class Service:
     port: int
+    grpc_port: int
     process: psutil.Process
     seconds_to_ready: float
+    log: str
+
+    def processes(self) -> dict[str, psutil.Process]:
+        """The first one, and any workers and engines."""
+        named = {child.cmdline()[-1]: child for child in self.process.children()}
+        own = {name: named[name] for name in sorted(named) if name.startswith(("worker-", "engine-"))}
+        return {"main": self.process, **own}
 
     def memory_mb(self) -> float:
-        return self.process.memory_info().rss / 1e6
+        return sum(process.memory_info().rss for process in self.processes().values()) / 1e6
+
+    def cpu_seconds(self) -> dict[str, float]:
+        return {name: sum(process.cpu_times()[:2]) for name, process in self.processes().items()}
+
+    def metric(self, name: str) -> int:
+        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/metrics") as page:
+            return int(next(float(line.split()[1]) for line in page if line.startswith(name.encode())))
+
+    def log_lines(self) -> list[str]:
+        return _lines(self.log)
 
 
 @dataclass(frozen=True)
@@ -45,8 +65,12 @@ def peak_memory_mb(pid: int) -> float:
 
 
 @contextmanager
-def running_service(*flags: str) -> Iterator[Service]:
-    command = [str(Path(sys.executable).with_name("unicap")), "serve", "--port=0", "--grpc-port=0", *flags]
+def running_service(*flags: str, constant: bool = False, open_files: int | None = None) -> Iterator[Service]:
+    """With `constant`, the model is that of benchmarks/constant.py."""
+    command = [sys.executable, "-m", "benchmarks.constant"] if constant else [_UNICAP]
+    command += ["serve", "--port=0", "--grpc-port=0", *flags]
+    if open_files:
+        command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
     with tempfile.NamedTemporaryFile("w") as log:
         started = time.perf_counter()
         process = psutil.Popen(command, stdin=subprocess.DEVNULL, stderr=log)
@@ -55,11 +79,11 @@ def running_service(*flags: str) -> Iterator[Service]:
                 if process.poll() is not None or time.perf_counter() - started > _READY_SECONDS:
                     sys.exit("The service did not start:\n" + "\n".join(_lines(log.name)))
                 time.sleep(0.02)
-            port = int(json.loads(ready[0])["url"].rpartition(":")[2])
-            yield Service(port, process, time.perf_counter() - started)
+            port, grpc_port = (int(json.loads(ready[0])[key].rpartition(":")[2]) for key in ("url", "grpc"))
+            yield Service(port, grpc_port, process, time.perf_counter() - started, log.name)
         finally:
             if process.poll() is None:
-                process.kill()
+                process.terminate()
             process.wait()
 
 

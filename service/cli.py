@@ -1,7 +1,7 @@
 """`unicap`. Commands import what they need when they run, so that `--help` is quick."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from pydantic import ValidationError
@@ -12,6 +12,9 @@ from service.commands.export import export
 from service.commands.flags import with_flags
 from service.commands.score import score
 from service.settings import Settings, explain
+
+if TYPE_CHECKING:
+    from service.server import Loader
 
 app = typer.Typer(
     help="Caption images.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -25,9 +28,16 @@ def serve(context: typer.Context, flags: dict[str, Any]) -> None:
     settings = Settings(**flags)
     from service.logs import configure_logs
     from service.server import load_model, run_loop, serve_alone
+    from service.workers.plan import make_plan
 
     configure_logs(settings.log_format)
-    run_loop(serve_alone(settings, context.obj or load_model))  # Benchmarks give the context another loader.
+    plan, load = make_plan(settings), context.obj or load_model
+    if not plan.is_one_process:
+        from service.workers.supervisor import supervise
+
+        supervise(settings, plan, load)
+    else:
+        run_loop(serve_alone(plan.engines[0], load))
 
 
 app.command()(caption)
@@ -35,9 +45,10 @@ app.command()(score)
 app.command()(export)
 
 
-def main() -> None:
+def main(load: "Loader | None" = None) -> None:
+    """Tests and benchmarks give another loader of the model."""
     try:
-        app()
+        app(obj=load)
     except ValidationError as error:
         sys.exit(f"Error: {explain(error)}")
     except UnicapError as error:

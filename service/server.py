@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Loader = Callable[[Settings], "Engine"]
 
+LOADING, READY = "Loading the model", "Ready"
 _TIDY_ROUNDS = 3  # gRPC frees a cancelled call's buffers a little after the call ends.
 
 logger = logging.getLogger(__name__)
@@ -72,13 +73,13 @@ class Server:
         fronts: asyncio.Future[Any] = asyncio.gather(rest, self._grpc.serve(self._settings.drain_timeout))
         loading: asyncio.Future[Any] = asyncio.ensure_future(engine)
         tidying = asyncio.create_task(self._tidy())
-        announce("Loading the model")
+        announce(LOADING)
         async with AsyncExitStack() as stack:
             try:
                 await asyncio.wait([fronts, loading], return_when=asyncio.FIRST_COMPLETED)
                 if loading.done():
                     await stack.enter_async_context(self.service.running(loading.result()))
-                    announce(self.service.why_not_ready() or "Ready")
+                    announce(self.service.why_not_ready() or READY)
                     await self.service.draining.wait()
             finally:
                 self.drain()

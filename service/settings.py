@@ -23,7 +23,7 @@ class ModelSettings(BaseSettings):
     scorer: str | None = Field(
         None, description="A tuned scorer's file, or untuned; else the one that ships."
     )
-    device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
+    device: str = Field("auto", description="auto, cpu, cuda or cuda:N; to serve, also a list.")
     precision: Literal["fast", "exact"] = Field("fast", description="exact runs everything in fp32.")
     triton_url: str | None = Field(None, description="HOST:PORT of Triton's gRPC; else CLIP runs in process.")
     clip_dir: Path | None = Field(None, description="A folder with CLIP's files, to use in place of the hub.")
@@ -51,6 +51,9 @@ class ModelSettings(BaseSettings):
 
 
 class Settings(ModelSettings):
+    workers: int | None = Field(
+        None, ge=1, le=256, description="Processes that take requests; else 1, or on a GPU most of the cores."
+    )
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(8000, ge=0, le=65535, description="The REST port; 0 picks a free one.")
     grpc_port: int = Field(50051, ge=0, le=65535, description="The gRPC port; 0 picks a free one.")

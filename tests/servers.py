@@ -96,11 +96,11 @@ def toy_server(encoder=None, load=None, texts=ToyTextEncoder, read=None, budget=
 
 
 @contextmanager
-def unicap_serve(log, *flags, ready=True, env=None):
+def unicap_serve(log, *flags, ready=True, env=None, command=(UNICAP,)):
     """`log` is the file for its standard error."""
     with log.open("w") as file:
-        command = [UNICAP, "serve", "--port", "0", "--grpc-port", "0", *map(str, flags)]
-        process = subprocess.Popen(command, stderr=file, env=env, cwd=log.parent)
+        arguments = [*command, "serve", "--port", "0", "--grpc-port", "0", *map(str, flags)]
+        process = subprocess.Popen(arguments, stderr=file, env=env, cwd=log.parent)
 
     def alive(result):
         assert process.poll() is None, log.read_text()

@@ -4,8 +4,8 @@ import hashlib
 import hmac
 import logging
 import re
+import secrets
 import time
-import uuid
 from contextvars import ContextVar
 
 from pydantic import SecretStr
@@ -40,7 +40,7 @@ class Visit:
     """One request. The log gets its id, route, outcome and time, and nothing else that the caller sent."""
 
     def __init__(self, transport: str, offered_id: str) -> None:
-        self.id = offered_id if re.fullmatch(r"[A-Za-z0-9._-]{1,64}", offered_id) else uuid.uuid4().hex
+        self.id = offered_id if re.fullmatch(r"[A-Za-z0-9._-]{1,64}", offered_id) else secrets.token_hex(16)
         self.fault: Fault | None = None
         self._transport, self._started = transport, time.perf_counter()
         REQUEST_ID.set(self.id)

@@ -86,7 +86,8 @@ class Engine:
                 await asyncio.to_thread(batcher.close)
 
     async def run(self, job: Job[R]) -> tuple[R, Timings]:
-        return await asyncio.wrap_future(self.submit(job))
+        done: tuple[R, Timings] = await asyncio.wrap_future(self.submit(job))
+        return done
 
     def submit(self, job: Job[Any]) -> Future[Any]:
         if isinstance(job, CaptionJob):

@@ -4,11 +4,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from model.arrays import Floats, Pixels
-from model.pending import Pending
-
 from model.api.reply import CaptionReply, TextLine
+from model.arrays import Floats, Pixels
 from model.options import Options
+from model.pending import Pending
 from model.scoring.schema import Candidates, Scores
 from service.core.description import ModelFacts
 from service.core.metrics import Metrics, Timings

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from model.arrays import Floats
-
 from model.bundle import REGIONS, load_bundle, load_manifest
 from model.encoders.local import local_encoder, local_text_encoder
 from model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder

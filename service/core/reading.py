@@ -3,9 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from model.arrays import Pixels
-
 from model.api.reply import TextLine
+from model.arrays import Pixels
 from service.core.admission import Limit
 from service.core.batcher import Batcher
 from service.core.errors import Fault, ServiceError

@@ -8,15 +8,15 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from model.arrays import Pixels
-from model.pending import Pending
-from model.reading.reader import READING_SIDE, TextReader
 from PIL import Image
 
 from model.api.reply import CaptionReply
+from model.arrays import Pixels
 from model.errors import FieldProblem, OptionError
 from model.images import Budget, ImageLimits, MemoryBudget, decode_image, decode_whole
 from model.options import MAX_BEAM_SIZE, Options
+from model.pending import Pending
+from model.reading.reader import READING_SIDE, TextReader
 from model.runtime.cores import available_cores
 from model.scoring.schema import Candidates, Embedding, Scores
 from service.core import jobs

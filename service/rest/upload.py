@@ -48,11 +48,13 @@ class Uploads:
 
         check(int(request.headers.get("content-length", 0)))
         chunks, size, more = [], 0, True
+        now = asyncio.get_running_loop().time
+        latest = now() + self._settings.whole_upload_timeout
         try:
-            async with asyncio.timeout(self._settings.whole_upload_timeout):
+            async with asyncio.timeout(None) as stall:
                 while more:
-                    async with asyncio.timeout(self._settings.upload_timeout):
-                        message = await request.receive()
+                    stall.reschedule(min(latest, now() + self._settings.upload_timeout))
+                    message = await request.receive()
                     if message["type"] == "http.disconnect":
                         raise _gone()
                     chunks.append(message.get("body", b""))

@@ -49,7 +49,8 @@ def caption_response(caption: CaptionReply) -> pb.CaptionResponse:
     reply = caption.model_dump()
     for part in (*reply["text"], *reply.get("details", ())):
         part["box"] = _box(part["box"])
-    return pb.CaptionResponse(**reply | {"regions": [_box(box) for box in caption.regions]})
+    reply["regions"] = [_box(box) for box in caption.regions]
+    return pb.CaptionResponse(**reply)
 
 
 def _box(box: Box) -> pb.Box:

@@ -1,0 +1,1 @@
+"""The service as several processes, on Linux: workers take requests, and each device has an engine."""

@@ -1,0 +1,96 @@
+"""An engine's side of the workers: it runs all their jobs, so that one batch can hold images of each."""
+
+import asyncio
+import socket
+import traceback
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from model.errors import UnicapError
+from service.core.engine import Engine
+from service.core.metrics import Metrics
+from service.workers.link import Link, Message, PixelReader, packed
+
+_FACTS_EVERY_SECONDS = 0.5
+
+
+class Host:
+    def __init__(self, engine: Engine, pixel_files: Sequence[int]) -> None:
+        self.engine, self.pixel_files = engine, pixel_files
+        self.workers: set[_Worker] = set()
+        self._loop = asyncio.get_running_loop()
+        self._finished = deque[tuple[_Worker, int, Future[Any]]]()
+        self._woken = False
+
+    async def serve(self, listener: socket.socket, stop: asyncio.Event) -> None:
+        async with self.engine.running(Metrics()):
+            server = await self._loop.create_unix_server(lambda: _Worker(self).link, sock=listener)
+            told = self.engine.facts.model_copy(deep=True)
+            while not stop.is_set():
+                await asyncio.sleep(_FACTS_EVERY_SECONDS)
+                if self.engine.facts != told:
+                    told = self.engine.facts.model_copy(deep=True)
+                    for worker in self.workers:
+                        worker.link.send(None, told)
+            server.close()
+
+    def finished(self, worker: "_Worker", number: int, future: Future[Any]) -> None:
+        """Called on the model's threads. A whole batch wakes the event loop once."""
+        self._finished.append((worker, number, future))
+        if not self._woken:
+            self._woken = True
+            with suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(self._answer_all)
+
+    def _answer_all(self) -> None:
+        self._woken = False
+        while self._finished:
+            worker, number, future = self._finished.popleft()
+            if not worker.jobs.pop(number, None):
+                continue
+            if error := future.exception():
+                worker.link.send(number, _portable(error))
+            else:
+                result, timings = future.result()
+                worker.link.send(number, (packed(result), timings))
+
+
+class _Worker:
+    _pixels: PixelReader
+
+    def __init__(self, host: Host) -> None:
+        self._host, self.link = host, Link(self._receive, self._lost)
+        self.jobs: dict[int, Future[Any]] = {}
+
+    def _receive(self, message: Message) -> None:
+        match message:
+            case (number, kind, fields, place):
+                try:
+                    pixels = {"pixels": self._pixels.view(place)} if place else {}
+                    future = self.jobs[number] = self._host.engine.submit(kind(**fields, **pixels))
+                except Exception as error:
+                    self.link.send(number, _portable(error))
+                else:
+                    future.add_done_callback(partial(self._host.finished, self, number))
+            case (None, column):  # Its greeting.
+                self._pixels = PixelReader(self._host.pixel_files[column])
+                self._host.workers.add(self)
+                self.link.send(None, self._host.engine.facts)
+            case (cancelled,) if cancelled in self.jobs:
+                self.jobs.pop(cancelled).cancel()
+
+    def _lost(self) -> None:
+        self._host.workers.discard(self)
+        while self.jobs:
+            self.jobs.popitem()[1].cancel()
+
+
+def _portable(error: BaseException) -> Exception:
+    """Any other error may not survive pickling. The worker logs it, under the request's id."""
+    if isinstance(error, UnicapError):
+        return error
+    return RuntimeError("The engine failed:\n" + "".join(traceback.format_exception(error)))

@@ -1,0 +1,108 @@
+"""What passes between a worker and an engine: pickled messages on a socket, and pixels in shared memory.
+
+The sockets are in a folder that only the service's user can enter, so a pickle comes only from the service.
+"""
+
+import asyncio
+import math
+import mmap
+import os
+import pickle
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+
+from model.api.reply import CaptionReply
+from model.arrays import Pixels
+
+Message = tuple[Any, ...]
+Place = tuple[int, tuple[int, ...]]  # An image's offset in its worker's file, and its shape.
+
+_LENGTH_BYTES = 4
+
+
+class Link(asyncio.Protocol):
+    """The messages of one turn of the event loop go in one write.
+
+    A worker sends (None, its column) once, (number, kind of job, fields, place) for a job, and (number,) to
+    cancel it. An engine sends (None, facts), and for each job (number, error) or (number, (result, timings)).
+    """
+
+    def __init__(self, receive: Callable[[Message], None], lost: Callable[[], None]) -> None:
+        self._receive, self._lost = receive, lost
+        self._loop = asyncio.get_running_loop()
+        self._arrived = bytearray()
+        self._unsent: list[Message] = []
+
+    def send(self, *message: object) -> None:
+        if not self._unsent:
+            self._loop.call_soon(self._write)
+        self._unsent.append(message)
+
+    def _write(self) -> None:
+        messages, self._unsent = self._unsent, []
+        if not self.transport.is_closing():
+            data = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
+            self.transport.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        arrived = self._arrived
+        arrived += data
+        while len(arrived) >= (end := _LENGTH_BYTES + int.from_bytes(arrived[:_LENGTH_BYTES])):
+            messages = pickle.loads(arrived[_LENGTH_BYTES:end])
+            del arrived[:end]
+            for message in messages:
+                self._receive(message)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._lost()
+
+
+def packed(result: object) -> object:
+    """A reply goes as plain values, which an engine pickles in a fraction of the time."""
+    return result.model_dump() if isinstance(result, CaptionReply) else result
+
+
+def unpacked(result: Any) -> Any:
+    return CaptionReply.model_validate(result) if isinstance(result, dict) else result
+
+
+class PixelWriter:
+    """A worker's side of its file, which grows to hold the most images that it has had waiting."""
+
+    def __init__(self, file: int) -> None:
+        self._file, self._end = file, 0
+        self._free = defaultdict[tuple[int, ...], list[int]](list)
+
+    def put(self, pixels: Pixels) -> Place:
+        if sys.platform != "linux":
+            raise NotImplementedError
+        if not (free := self._free[pixels.shape]):
+            free.append(self._end)
+            self._end += pixels.nbytes
+        os.pwrite(self._file, np.ascontiguousarray(pixels).data, free[-1])
+        return free.pop(), pixels.shape
+
+    def release(self, place: Place) -> None:
+        """After a cancellation the engine may yet read the next image here. That result is thrown away."""
+        self._free[place[1]].append(place[0])
+
+
+class PixelReader:
+    """An engine's side of one worker's file."""
+
+    def __init__(self, file: int) -> None:
+        self._file = file
+        self._mapped: Pixels = np.empty(0, np.uint8)
+
+    def view(self, place: Place) -> Pixels:
+        start, shape = place
+        if (end := start + math.prod(shape)) > len(self._mapped):
+            self._mapped = np.frombuffer(mmap.mmap(self._file, 0, access=mmap.ACCESS_READ), np.uint8)
+        return self._mapped[start:end].reshape(shape)

@@ -1,0 +1,119 @@
+"""A worker's side of the engines: the `JobRunner` whose models are in other processes."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from service.core.description import ModelFacts
+from service.core.errors import Fault, ServiceError
+from service.core.jobs import EmbedTextJob, Job, R, ScoreJob
+from service.core.metrics import Metrics, Timings
+from service.workers.link import Link, Message, PixelWriter, unpacked
+
+_STOPPED = "An engine has stopped, and is being started again. Try again in a moment."
+_RECONNECT_SECONDS = 0.1
+
+
+class _Engine:
+    """One engine, over as many lives as it has. Its socket is the supervisor's, and outlasts them."""
+
+    def __init__(self, socket: Path, worker: int) -> None:
+        self._socket, self._worker = socket, worker
+        self.facts: ModelFacts | None = None  # None unless it is connected and loaded.
+        self.answers: dict[int, asyncio.Future[Any]] = {}
+
+    async def stay_connected(self, changed: asyncio.Event) -> None:
+        loop, lost = asyncio.get_running_loop(), asyncio.Event()
+
+        def receive(message: Message) -> None:
+            if message[0] is None:
+                self.facts = message[1]
+                changed.set()
+            elif (answer := self.answers.get(message[0])) and not answer.done():
+                (answer.set_exception if isinstance(message[1], Exception) else answer.set_result)(message[1])
+
+        while True:
+            lost.clear()
+            try:
+                _, self.link = await loop.create_unix_connection(
+                    lambda: Link(receive, lost.set), str(self._socket)
+                )
+            except OSError:
+                await asyncio.sleep(_RECONNECT_SECONDS)
+                continue
+            try:
+                self.link.send(None, self._worker)
+                await lost.wait()
+            finally:
+                self.link.transport.close()
+            self.facts = None
+            changed.set()
+            for answer in self.answers.values():
+                if not answer.done():
+                    answer.set_exception(ServiceError(Fault.NOT_READY, _STOPPED))
+
+
+class RemoteEngines:
+    facts: ModelFacts
+
+    def __init__(self, sockets: Sequence[Path], worker: int, pixel_file: int) -> None:
+        self._engines = [_Engine(socket, worker) for socket in sockets]
+        self._pixels, self._numbers = PixelWriter(pixel_file), itertools.count(worker)
+        self._changed, self._loaded = asyncio.Event(), asyncio.Event()
+        work = (self._follow(), *(engine.stay_connected(self._changed) for engine in self._engines))
+        self._tasks = [asyncio.create_task(one) for one in work]
+
+    async def loaded(self) -> Self:
+        await self._loaded.wait()
+        return self
+
+    @asynccontextmanager
+    async def running(self, metrics: Metrics) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            for task in self._tasks:
+                task.cancel()
+
+    async def run(self, job: Job[R]) -> tuple[R, Timings]:
+        number = next(self._numbers)
+        engine = self._choose(job, number)
+        if engine.facts is None:
+            raise ServiceError(Fault.NOT_READY, _STOPPED)
+        fields = dict(vars(job))
+        place = self._pixels.put(fields.pop("pixels")) if "pixels" in fields else None
+        engine.answers[number] = asyncio.get_running_loop().create_future()
+        engine.link.send(number, type(job), fields, place)
+        try:
+            result, timings = await engine.answers[number]
+        except asyncio.CancelledError:
+            engine.link.send(number)
+            raise
+        finally:
+            del engine.answers[number]
+            if place:
+                self._pixels.release(place)
+        return unpacked(result), timings
+
+    def _choose(self, job: Job[R], turn: int) -> _Engine:
+        """The least busy, with ties taking turns. Texts go to the first, which alone loads their encoder."""
+        engines, first = self._engines, turn % len(self._engines)
+        if isinstance(job, ScoreJob | EmbedTextJob):
+            return engines[0]
+        return min(engines[first:] + engines[:first], key=lambda engine: len(engine.answers))
+
+    async def _follow(self) -> None:
+        """The facts are the first engine's, with the queues and the problems of all."""
+        while await self._changed.wait():
+            self._changed.clear()
+            facts = [engine.facts for engine in self._engines if engine.facts]
+            if len(facts) == len(self._engines):
+                problem = next((one.problem for one in facts if one.problem), None)
+                queue_size = sum(one.queue_size for one in facts)
+                self.facts = facts[0].model_copy(update={"problem": problem, "queue_size": queue_size})
+                self._loaded.set()
+            elif self._loaded.is_set():
+                self.facts.problem = _STOPPED
