@@ -53,7 +53,7 @@ def test_regions_get_a_wide_beam_unless_one_is_chosen(running):
         (["0,0,1"], {}, "four numbers"),
         ([""], {}, "four numbers"),
         (["0,0,1,x"], {}, "number"),
-        (["0,0,nan,1"], {}, "finite"),
+        (["0,0,nan,1"], {}, "number"),
         (["10,20,200,300"], {}, "fractions"),
         (["-0.1,0,1,1"], {}, "fractions"),
         (["0.6,0,0.4,1"], {}, "above x0"),
