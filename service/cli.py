@@ -11,6 +11,7 @@ from service.commands.caption import caption
 from service.commands.export import export
 from service.commands.flags import with_flags
 from service.commands.score import score
+from service.commands.search import search
 from service.settings import Settings, explain
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def serve(context: typer.Context, flags: dict[str, Any]) -> None:
 
 
 app.command()(caption)
+app.command()(search)
 app.command()(score)
 app.command()(export)
 

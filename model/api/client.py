@@ -1,10 +1,8 @@
-"""The HTTP client of a running service, and its way of waiting for one that is busy or restarting."""
+"""The HTTP client of a running service."""
 
 import asyncio
-import random
-import time
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -12,17 +10,21 @@ import httpx
 from pydantic import BaseModel, ValidationError
 from pydantic.dataclasses import dataclass
 
+from model.api.pacing import BusyError, Retry, Window
+from model.api.proxies import proxy_for, unusable_proxy
 from model.api.reply import CaptionReply
 from model.errors import OptionError, UnicapError
 from model.options import Options
 
-T = TypeVar("T")
 Body = TypeVar("Body", bound=BaseModel)
+
+__all__ = ["Client", "Failure", "Retry", "Served", "bearer", "caption_in_order"]
 
 _BUSY = (429, 502, 503)  # 502 is a proxy's word for a service that is restarting.
 _BAD_IMAGE = (400, 413, 415)
 _UNLUCKY = (408, 500, 504)  # The image's fault or the moment's; a few tries tell which.
 _TRIES = 3
+_LATE = 504
 
 
 @dataclass(frozen=True)
@@ -33,64 +35,41 @@ class Failure:
     detail: str
 
 
-class BusyError(UnicapError):
-    """No image can be captioned just now, and the same one may succeed later."""
-
-    def __init__(self, detail: str, retry_after: float = 1) -> None:
-        super().__init__(detail)
-        self.retry_after = retry_after
-
-
-class Retry:
-    """Repeats calls that raise `BusyError`, until none has been answered for `seconds`.
-
-    Any call's answer renews the time for all, so one unlucky image does not end a run that is moving.
-    """
-
-    def __init__(self, seconds: float = 300, flag: str = "") -> None:
-        self._seconds, self._hint = seconds, f" ({flag})" if flag else ""
-        self._refused_since: float | None = None
-
-    async def __call__(self, call: Callable[[], Awaitable[T]]) -> T:
-        while True:
-            try:
-                result = await call()
-            except BusyError as busy:
-                self._refused_since = self._refused_since or time.monotonic()
-                left = self._refused_since + self._seconds - time.monotonic()
-                if left <= 0:
-                    raise UnicapError(f"Gave up after {self._seconds:g} s{self._hint}. {busy}") from busy
-                # Calls that were refused together should not all come back together.
-                pause = min(left, max(busy.retry_after, 0.05) * random.uniform(1, 1.5))
-            else:
-                self._refused_since = None
-                return result
-            await asyncio.sleep(pause)
-
-
 class _Limits(BaseModel):
     max_image_bytes: int
     max_images: int
     timeout_seconds: float
 
 
+class _Encoder(BaseModel):
+    name: str
+
+
+class _Embedding(BaseModel):
+    vector: list[float]
+    encoder: str
+
+
 class Served(BaseModel):
     """The part of `GET /model` that a client needs."""
 
     styles: list[str]
+    encoder: _Encoder
     limits: _Limits
 
 
 class Client:
     """Any error that it raises should stop the run. Call `aclose` when done."""
 
-    def __init__(self, url: str, api_key: str | None, retry: Retry) -> None:
-        self._base, self._retry = _base(url), retry
+    def __init__(self, url: str, api_key: str | None, retry: Retry | None = None) -> None:
+        self._base, self._retry, self._window = _base(url), retry or Retry(), Window()
+        self._proxy = proxy_for(self._base)
         self._connect = partial(
             httpx.AsyncClient,
             base_url=self._base,
-            headers=_headers(api_key),
+            headers=bearer(api_key),
             verify=httpx.create_ssl_context(),
+            trust_env=self._proxy is not None,  # Else httpx fails on proxies that it would not even use.
         )
         # An httpx client for each request in flight: a shared pool's work grows with the square of its size.
         self._idle: list[httpx.AsyncClient] = []
@@ -109,42 +88,75 @@ class Client:
         query = options.model_dump(exclude_unset=True)
         if options.region:
             query["region"] = [",".join(map(str, box)) for box in options.region]
-        return await self._retry(partial(self._post, httpx.URL("/caption", params=query), image))
+        return await self._retry(
+            partial(self._post, httpx.URL("/caption", params=query), image, CaptionReply)
+        )
+
+    async def embed(self, subject: bytes | str, encoder: str) -> list[float] | Failure:
+        """The unit vector of an image or a text, which has to be `encoder`'s."""
+        reply = await self._retry(partial(self._post, httpx.URL("/embed"), subject, _Embedding))
+        if isinstance(reply, Failure):
+            return reply
+        if reply.encoder != encoder:
+            raise UnicapError(f"The service's encoder changed from {encoder} to {reply.encoder}. Run again.")
+        return reply.vector
 
     async def aclose(self) -> None:
         while self._idle:
             await self._idle.pop().aclose()
 
-    async def _post(self, route: httpx.URL, image: bytes) -> CaptionReply | Failure:
-        for attempt in range(_TRIES):
-            await asyncio.sleep(attempt / 2)
-            response = await self._send(route, image)
-            if response.status_code not in _UNLUCKY:
-                break
+    async def _post(self, route: httpx.URL, body: bytes | str, kind: type[Body]) -> Body | Failure:
+        request, tries = object(), 0
+        try:
+            while tries < _TRIES:
+                await asyncio.sleep(tries / 2)
+                async with self._window.place() as size:
+                    response = await self._send(route, body)
+                    # Being late in a crowd is not held against an image.
+                    if response.status_code == _LATE and self._window.too_late(request, size):
+                        continue
+                if response.status_code not in _UNLUCKY:
+                    break
+                tries += 1
+        finally:
+            self._window.finished(request)
         if response.status_code in _BAD_IMAGE + _UNLUCKY:
             return _failure(response)
-        return _read(response, CaptionReply)
+        return _read(response, kind)
 
-    async def _send(self, route: httpx.URL | str, image: bytes | None = None) -> httpx.Response:
-        http = self._idle.pop() if self._idle else self._connect()
+    async def _send(self, route: httpx.URL | str, body: bytes | str | None = None) -> httpx.Response:
+        try:
+            http = self._idle.pop() if self._idle else self._connect()
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            raise unusable_proxy(self._base) from error
         http.timeout = httpx.Timeout(self._seconds, connect=10)
         try:
-            if image is None:
+            if body is None:
                 response = await http.get(route)
+            elif isinstance(body, str):
+                response = await http.post(route, json={"text": body})
             else:
-                headers = {"Content-Type": "application/octet-stream", "Content-Length": str(len(image))}
-                response = await http.post(route, content=_once(image), headers=headers)
+                headers = {"Content-Type": "application/octet-stream", "Content-Length": str(len(body))}
+                response = await http.post(route, content=_once(body), headers=headers)
         except httpx.HTTPError as error:
-            cause = str(error).rstrip(".") or type(error).__name__
-            silence = f"No answer from {self._base.netloc.decode()}: {cause}."
-            if self._has_answered:
-                raise BusyError(silence) from error
-            # Not retried: a wrong address is likelier than a restart.
-            raise UnicapError(f"{silence} Check --url, and that the service is running.") from error
+            raise self._silence(str(error).rstrip(".") or type(error).__name__) from error
         finally:
             self._idle.append(http)
+        # The service's own refusals are JSON.
+        is_foreign = response.is_error and "json" not in response.headers.get("Content-Type", "")
+        if self._proxy and is_foreign and not self._has_answered:
+            raise self._silence(f"status {response.status_code}")
         self._has_answered = True
         return response
+
+    def _silence(self, cause: str) -> UnicapError:
+        through = f" through the proxy in {self._proxy}" if self._proxy else ""
+        detail = f"No answer from {self._base.netloc.decode()}{through}: {cause}."
+        if self._has_answered:
+            return BusyError(detail)
+        # Not retried: a wrong address is likelier than a restart.
+        bypass = f" To go past the proxy, set NO_PROXY={self._base.host}." if self._proxy else ""
+        return UnicapError(f"{detail} Check --url, and that the service is running.{bypass}")
 
 
 def caption_in_order(
@@ -186,7 +198,7 @@ def _base(url: str) -> httpx.URL:
     return base
 
 
-def _headers(api_key: str | None) -> dict[str, str]:
+def bearer(api_key: str | None) -> dict[str, str]:
     if not (key := (api_key or "").strip()):
         return {}
     if not (key.isascii() and key.isprintable()):

@@ -1,9 +1,9 @@
-"""A file's name is any bytes. These make it text that a parser, a terminal or a spreadsheet only shows."""
+"""Makes a file's name, or text from a picture, safe to show in a terminal, a spreadsheet or XML."""
 
 import re
 
-# Control characters, line separators, and the marks that reverse the direction of text.
-_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Control characters, line separators, marks that reverse the direction of text, and two that XML refuses.
+_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 

@@ -1,1 +1,1 @@
-"""`unicap caption`: list the images, leave out the finished ones, caption the rest, and record each."""
+"""Runs over folders: `unicap caption`, and `unicap search` with the index that both of them fill."""

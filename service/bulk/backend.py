@@ -1,61 +1,117 @@
-"""What makes a run's captions: the service's core in this process, or a service behind a URL."""
+"""What makes a run's captions and vectors: the service's core in this process, or a service behind a URL."""
 
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from model.api.client import BusyError, Client, Failure, Retry
+import numpy as np
+
+from model.api.client import Client, Failure, Served
+from model.api.pacing import BusyError, Retry
 from model.api.reply import CaptionReply
-from model.errors import OptionError
+from model.arrays import Floats
+from model.errors import EncoderError, OptionError
 from model.options import Options
 from service.core.errors import as_service_error
 from service.settings import ModelSettings
 
 if TYPE_CHECKING:
     from service.core.engine import Engine
+    from service.core.service import CaptionService
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Backend:
-    caption: Callable[[bytes], Awaitable[CaptionReply | Failure]]  # An error stops the run.
+class Capacity:
     in_flight: int
     max_image_bytes: int
 
 
+class Backend(Protocol):
+    """A `Failure` is one image's. An error stops the run."""
+
+    capacity: Capacity
+    encoder: str  # Its label.
+
+    async def check(self, options: Options) -> None: ...
+
+    async def caption(self, image: bytes, options: Options) -> CaptionReply | Failure: ...
+
+    async def embed(self, subject: bytes | str) -> Floats | Failure:
+        """The unit vector of an image or a text."""
+
+
+Connect = Callable[[], AbstractAsyncContextManager[Backend]]
+
+
 @asynccontextmanager
-async def remote_backend(client: Client, options: Options, in_flight: int | None) -> AsyncIterator[Backend]:
+async def remote_backend(client: Client, in_flight: int | None) -> AsyncIterator[Backend]:
     async with aclosing(client):
-        served = await client.describe()
-        if options.style is not None and options.style not in served.styles:
-            choices = ", ".join(served.styles)
-            raise OptionError(f"There is no style {options.style!r}. Choose one of: {choices}.")
-        caption = partial(client.caption, options=options)
-        yield Backend(caption, in_flight or served.limits.max_images, served.limits.max_image_bytes)
+        yield _Remote(client, await client.describe(), in_flight)
 
 
 @asynccontextmanager
 async def local_backend(
-    engine: "Engine", settings: ModelSettings, options: Options, in_flight: int | None, retry: Retry
+    engine: "Engine", settings: ModelSettings, in_flight: int | None, retry: Retry
 ) -> AsyncIterator[Backend]:
-    from service.core.service import CaptionService  # Imports torch, which takes seconds.
+    from service.core.service import CaptionService  # Slow to import, and a run with --url has no need of it.
 
-    engine.check(options)
     # One full batch running on each worker, and another decoded and waiting for it.
     in_flight = in_flight or 2 * engine.workers * engine.max_batch_size
     unbounded = {"max_queue": in_flight, "max_images": in_flight, "timeout": math.inf}
     service = CaptionService(settings.model_copy(update=unbounded))
-
-    async def caption(image: bytes) -> CaptionReply | Failure:
-        try:
-            return (await service.caption(image, options)).caption
-        except Exception as error:
-            failure = as_service_error(error)
-            if failure.fault.retry_after:
-                raise BusyError(failure.detail, failure.fault.retry_after) from None
-            return Failure(failure.fault.code, failure.detail)
-
     async with service.running(engine):
-        yield Backend(lambda image: retry(partial(caption, image)), in_flight, settings.max_image_bytes)
+        yield _Local(engine, service, Capacity(in_flight, settings.max_image_bytes), retry)
+
+
+class _Remote:
+    def __init__(self, client: Client, served: Served, in_flight: int | None) -> None:
+        self._client, self._styles, self.encoder = client, served.styles, served.encoder.name
+        self.capacity = Capacity(in_flight or served.limits.max_images, served.limits.max_image_bytes)
+
+    async def check(self, options: Options) -> None:
+        if options.style is not None and options.style not in self._styles:
+            choices = ", ".join(self._styles)
+            raise OptionError(f"There is no style {options.style!r}. Choose one of: {choices}.")
+
+    async def caption(self, image: bytes, options: Options) -> CaptionReply | Failure:
+        return await self._client.caption(image, options)
+
+    async def embed(self, subject: bytes | str) -> Floats | Failure:
+        vector = await self._client.embed(subject, self.encoder)
+        return vector if isinstance(vector, Failure) else np.array(vector, np.float32)
+
+
+class _Local:
+    def __init__(self, engine: "Engine", service: "CaptionService", capacity: Capacity, retry: Retry) -> None:
+        self._engine, self._service, self._retry = engine, service, retry
+        self.capacity, self.encoder = capacity, engine.facts.encoder.name
+
+    async def check(self, options: Options) -> None:
+        self._engine.check(options)
+
+    async def caption(self, image: bytes, options: Options) -> CaptionReply | Failure:
+        answer = await self._ask(lambda: self._service.caption(image, options))
+        return answer if isinstance(answer, Failure) else answer.caption
+
+    async def embed(self, subject: bytes | str) -> Floats | Failure:
+        image, text = (None, subject) if isinstance(subject, str) else (subject, None)
+        answer = await self._ask(lambda: self._service.embed(image, text))
+        return answer if isinstance(answer, Failure) else np.array(answer[0].vector, np.float32)
+
+    async def _ask(self, call: Callable[[], Awaitable[T]]) -> T | Failure:
+        async def once() -> T | Failure:
+            try:
+                return await call()
+            except Exception as error:
+                if type(error) is EncoderError:  # Its files are missing or damaged; waiting will not help.
+                    raise
+                failure = as_service_error(error)
+                if failure.fault.retry_after:
+                    raise BusyError(failure.detail, failure.fault.retry_after) from None
+                return Failure(failure.fault.code, failure.detail)
+
+        return await self._retry(once)

@@ -6,14 +6,17 @@ import io
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from model.api.client import Failure
 from model.api.reply import CaptionReply
 from model.text.escaping import as_cell, as_line, as_unicode
+from service.bulk.finding.listing import ImageFile
 from service.bulk.job import Format
-from service.bulk.listing import ImageFile
 
-_COLUMNS = ("path", "caption", "style", "confidence", "keywords", "alternatives", "model", "error")
+_SHORT_COLUMNS = ("path", "caption", "style", "confidence", "keywords", "alternatives", "model", "error")
+_COLUMNS = (*_SHORT_COLUMNS, "kind", "text", "tags", "reliability", "details")
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,16 @@ class Layout:
     footer: str = ""
 
 
-def layout_of(kind: Format, bare: bool = False) -> Layout:
-    """`bare` leaves the path out of plain text."""
+def layout_of(kind: Format, bare: bool = False, short: bool = False) -> Layout:
+    """`bare` leaves the path out of plain text. `short` ends CSV at the column `error`."""
     match kind:
         case Format.TEXT:
             return Layout(_bare_text if bare else _text)
         case Format.JSONL:
             return Layout(_json_line)
         case Format.CSV:
-            return Layout(_csv_row, header=",".join(_COLUMNS) + "\n")
+            columns = _SHORT_COLUMNS if short else _COLUMNS
+            return Layout(partial(_csv_row, columns), header=",".join(columns) + "\n")
         case Format.COCO:
             return Layout(_coco_entry, header="[\n", separator=",", footer="]\n")
 
@@ -53,28 +57,43 @@ def _text(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     return "".join(f"{as_line(str(item.path))}\t{as_line(caption)}\n" for caption in _captions(outcome))
 
 
+def json_path(path: Path) -> dict[str, str]:
+    """With the exact bytes too, where they are not UTF-8."""
+    names = {"path": as_unicode(str(path))}
+    if names["path"] != str(path):
+        names["path_base64"] = base64.b64encode(bytes(path)).decode()
+    return names
+
+
 def _json_line(item: ImageFile, outcome: CaptionReply | Failure) -> str:
-    names = {"path": as_unicode(str(item.path))}
-    if names["path"] != str(item.path):
-        names["path_base64"] = base64.b64encode(bytes(item.path)).decode()
+    names = json_path(item.path)
     if isinstance(outcome, Failure):
         return json.dumps(names | {"error": outcome.detail, "code": outcome.code}) + "\n"
     return json.dumps(names | outcome.model_dump(mode="json")) + "\n"
 
 
-def _csv_row(item: ImageFile, outcome: CaptionReply | Failure) -> str:
-    if isinstance(outcome, Failure):
-        return _cells([str(item.path), *[""] * (len(_COLUMNS) - 2), outcome.detail])
-    keywords = ", ".join(one.word for one in outcome.keywords)
-    alternatives = " | ".join(one.caption for one in outcome.alternatives)
-    described = [outcome.caption, outcome.style, str(round(outcome.confidence, 3)), keywords, alternatives]
-    return _cells([str(item.path), *described, outcome.model, ""])
-
-
-def _cells(values: Sequence[str]) -> str:
-    row = io.StringIO()
-    csv.writer(row, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(map(as_cell, values))
+def _csv_row(columns: Sequence[str], item: ImageFile, outcome: CaptionReply | Failure) -> str:
+    cells = {"error": outcome.detail} if isinstance(outcome, Failure) else _cells(outcome)
+    cells["path"], row = str(item.path), io.StringIO()
+    values = (as_cell(cells.get(column, "")) for column in columns)
+    csv.writer(row, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(values)
     return row.getvalue()
+
+
+def _cells(reply: CaptionReply) -> dict[str, str]:
+    return {
+        "caption": reply.caption,
+        "style": reply.style,
+        "confidence": str(round(reply.confidence, 3)),
+        "keywords": ", ".join(one.word for one in reply.keywords),
+        "alternatives": " | ".join(one.caption for one in reply.alternatives),
+        "model": reply.model,
+        "kind": reply.kind or "",
+        "text": " | ".join(line.text for line in reply.text),
+        "tags": ", ".join(tag.word for tag in reply.tags),
+        "reliability": "" if reply.reliability is None else str(round(reply.reliability, 3)),
+        "details": " | ".join(part.caption for part in reply.details or ()),
+    }
 
 
 def _coco_entry(item: ImageFile, outcome: CaptionReply | Failure) -> str:

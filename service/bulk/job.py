@@ -11,6 +11,8 @@ from typing import Self
 
 from model.errors import UnicapError
 from model.options import Options
+from service.bulk.finding.walk import Selection
+from service.bulk.template import Template
 
 
 class Format(StrEnum):
@@ -33,6 +35,13 @@ class SidecarMode(StrEnum):
     PREPEND = "prepend"
 
 
+class XmpName(StrEnum):
+    """What a new XMP sidecar is called."""
+
+    FULL = "photo.jpg.xmp"
+    LIGHTROOM = "photo.xmp"
+
+
 @dataclass(frozen=True)
 class Shard:
     number: int = 1
@@ -52,13 +61,17 @@ class Shard:
 
 @dataclass(frozen=True)
 class Job:
-    paths: tuple[Path, ...]
+    selection: Selection
     options: Options
     model: str | None
     regions_model: str | None
     format: Format
     output: Path | None
     sidecar: SidecarMode | None
+    xmp: XmpName | None
+    template: Template | None
+    min_reliability: float
+    index: bool
     shard: Shard
     force: bool
     restart: bool
@@ -66,7 +79,12 @@ class Job:
 
     @property
     def one_file(self) -> bool:
-        return len(self.paths) == 1 and not self.paths[0].is_dir()
+        return len(self.selection.paths) == 1 and not self.selection.paths[0].is_dir()
+
+    @property
+    def needs_replies(self) -> bool:
+        """Whether an earlier run's caption is of no use without its tags and its reliability."""
+        return bool(self.xmp or self.min_reliability)
 
     @property
     def wording(self) -> str:
@@ -74,4 +92,6 @@ class Job:
         chosen = self.options.model_dump(exclude_defaults=True)
         if self.options.region:
             chosen["regions_model"] = self.regions_model
+        if self.template:
+            chosen["template"] = self.template.text
         return json.dumps(chosen | {"model": self.model}, sort_keys=True)

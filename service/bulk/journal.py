@@ -8,12 +8,14 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from model.api.reply import CaptionReply
 from model.errors import UnicapError
 from model.files import default_cache_dir
+from service.bulk.finding.listing import ImageFile
 from service.bulk.job import Format, Job, SidecarMode
-from service.bulk.listing import ImageFile
 
 # With an exclusive lock, a write-ahead log needs no shared memory, which network file systems lack.
 _OPEN = """
@@ -26,6 +28,15 @@ CREATE TABLE IF NOT EXISTS outcomes (
     position INTEGER PRIMARY KEY, image BLOB UNIQUE, stamp TEXT, caption TEXT, text TEXT
 );
 """
+# Journals that lack these columns get them when they are opened. Their rows then have no reply.
+_ADDED_COLUMNS = ("reply TEXT", "held INTEGER")
+
+
+@dataclass(frozen=True)
+class Entry:
+    caption: str
+    reply: CaptionReply | None
+    held: bool = False  # For review, and so not written.
 
 
 class Journal:
@@ -34,6 +45,14 @@ class Journal:
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
         self._db, self._folder = db, folder
         self._db.executescript(_OPEN)
+        if "reply" not in {name for _, name, *_ in self._db.execute("PRAGMA table_info(outcomes)")}:
+            for column in _ADDED_COLUMNS:
+                self._db.execute(f"ALTER TABLE outcomes ADD COLUMN {column}")
+
+    @property
+    def has_short_rows(self) -> bool:
+        """Whether its output was begun when CSV had eight columns. It keeps them until it starts afresh."""
+        return self.format is not None and self._db.execute("PRAGMA user_version").fetchone() == (0,)
 
     @property
     def format(self) -> Format | None:
@@ -47,6 +66,8 @@ class Journal:
 
     def take_up(self, job: Job, afresh: bool) -> None:
         """Failures are always forgotten, so that they are tried again."""
+        if afresh or self.format is None:
+            self._db.execute("PRAGMA user_version = 1")
         self._db.execute("DELETE FROM outcomes WHERE ? OR caption IS NULL", (afresh,))
         self._db.execute("DELETE FROM job")
         self._db.execute("INSERT INTO job VALUES (?, ?)", (job.format.value, job.wording))
@@ -55,14 +76,18 @@ class Journal:
         """From here on, each change is permanent at once."""
         self._db.execute("COMMIT")
 
-    def caption(self, item: ImageFile) -> str | None:
-        query = "SELECT caption FROM outcomes WHERE image = ? AND stamp = ?"
-        found = self._db.execute(query, (self._key(item), item.stamp)).fetchone()
-        return found[0] if found else None
+    def entry(self, item: ImageFile) -> Entry | None:
+        query = "SELECT caption, reply, held FROM outcomes WHERE image = ? AND stamp = ?"
+        caption, reply, held = self._db.execute(query, (self._key(item), item.stamp)).fetchone() or [None] * 3
+        if caption is None:
+            return None
+        return Entry(caption, CaptionReply.model_validate_json(reply) if reply else None, bool(held))
 
-    def record(self, item: ImageFile, caption: str | None, row: str) -> None:
-        values = self._key(item), item.stamp, caption, row
-        self._db.execute("INSERT OR REPLACE INTO outcomes VALUES (NULL, ?, ?, ?, ?)", values)
+    def record(self, item: ImageFile, entry: Entry | None, row: str) -> None:
+        """A failure has no entry."""
+        reply = entry.reply.model_dump_json() if entry and entry.reply else None
+        values = self._key(item), item.stamp, entry and entry.caption, row, reply, entry and entry.held
+        self._db.execute("INSERT OR REPLACE INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
 
     def forget(self, item: ImageFile) -> None:
         self._db.execute("DELETE FROM outcomes WHERE image = ?", (self._key(item),))
@@ -73,7 +98,10 @@ class Journal:
 
     def _key(self, item: ImageFile) -> bytes:
         """Relative, so that a library and its output can be moved together."""
-        return os.fsencode(os.path.relpath(item.place, self._folder))
+        try:
+            return os.fsencode(os.path.relpath(item.place, self._folder))
+        except ValueError:  # On Windows, no relative path leads to another drive.
+            return bytes(item.place)
 
 
 def journal_beside(output: Path) -> Path:
@@ -84,10 +112,10 @@ def journal_beside(output: Path) -> Path:
 
 
 def journal_for_sidecars(job: Job) -> Path | None:
-    """In skip mode the sidecars themselves say what is done."""
-    if job.sidecar in (None, SidecarMode.SKIP):
+    """In skip mode the text sidecars themselves say what is done, unless some are held for review."""
+    if not job.xmp and (job.sidecar is None or (job.sidecar is SidecarMode.SKIP and not job.needs_replies)):
         return None
-    places = sorted(str(path.resolve()) for path in job.paths)
+    places = sorted(str(path.resolve()) for path in job.selection.paths)
     identity = ascii((places, job.wording, job.sidecar, job.shard))
     return default_cache_dir() / "journals" / f"{_digest(identity)}.unicap"
 

@@ -9,7 +9,7 @@ from typing import BinaryIO, TextIO
 
 from model.errors import UnicapError
 from service.bulk.formats import Layout, layout_of
-from service.bulk.job import Job
+from service.bulk.job import Format, Job
 from service.bulk.journal import Journal, journal_beside, journal_for_sidecars, open_journal
 
 
@@ -46,8 +46,9 @@ class ResultsFile:
 
     _file: BinaryIO
 
-    def __init__(self, path: Path, layout: Layout, journal: Journal) -> None:
-        self._path, self.layout, self.journal = path, layout, journal
+    def __init__(self, path: Path, journal: Journal) -> None:
+        self._path, self.journal = path, journal
+        self.layout = layout_of(journal.format or Format.TEXT, short=journal.has_short_rows)
         self._separator = ""
 
     def is_ours(self) -> bool:
@@ -55,22 +56,21 @@ class ResultsFile:
             return True
         if self.journal.format is None:
             return False
-        layout = layout_of(self.journal.format)
-        footer = layout.footer.encode()
+        footer = self.layout.footer.encode()
         with self._path.open("rb") as file:
-            file.seek(_common_length(file, self._pieces(layout)))
+            file.seek(_common_length(file, self._pieces()))
             return footer.startswith(file.read(len(footer) + 1))
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         with self._path.open("a+b") as self._file:
             self._file.seek(0)
-            kept = _common_length(self._file, self._pieces(self.layout))
+            kept = _common_length(self._file, self._pieces())
             # Cut before the commit: what is left agrees with the journal both as it was and as it will be.
             self._file.truncate(kept)
             self._file.seek(kept)
             self.journal.commit()
-            for piece in self._pieces(self.layout):
+            for piece in self._pieces():
                 self._file.write(piece[kept:])
                 kept = max(0, kept - len(piece))
             self._file.flush()
@@ -86,10 +86,10 @@ class ResultsFile:
             self._file.flush()
             self._separator = self.layout.separator
 
-    def _pieces(self, layout: Layout) -> Iterator[bytes]:
-        yield layout.header.encode()
+    def _pieces(self) -> Iterator[bytes]:
+        yield self.layout.header.encode()
         for index, row in enumerate(self.journal.rows()):
-            yield (layout.separator + row if index else row).encode()
+            yield (self.layout.separator + row if index else row).encode()
 
 
 @contextmanager
@@ -106,8 +106,7 @@ def open_output(job: Job) -> Iterator[Stream | ResultsFile]:
         if _has_content(path) and not journal_beside(path).exists() and not job.force:
             raise _not_ours(path)  # Before a journal is left beside someone else's file.
         journal = stack.enter_context(open_journal(journal_beside(path)))
-        output = ResultsFile(path, layout_of(job.format), journal)
-        ours, conflict = output.is_ours(), journal.conflicts_with(job)
+        ours, conflict = ResultsFile(path, journal).is_ours(), journal.conflicts_with(job)
         if not ours and not job.force:
             raise _not_ours(path)
         afresh = job.restart or not ours or not path.exists()
@@ -117,7 +116,7 @@ def open_output(job: Job) -> Iterator[Stream | ResultsFile]:
                 "Repeat those flags, choose another --output, or replace it with --force."
             )
         journal.take_up(job, afresh or conflict)
-        yield output
+        yield ResultsFile(path, journal)
 
 
 def _has_content(path: Path) -> bool:

@@ -1,57 +1,63 @@
 """What a person sees of a run, on standard error: failures, a progress bar and a summary."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from enum import StrEnum
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from model.api.client import Failure
-from model.api.reply import CaptionReply
 from model.text.escaping import as_line
-from service.bulk.job import Job
-from service.bulk.listing import ImageFile
+from service.bulk.finding.listing import ImageFile
+
+
+class Tally(StrEnum):
+    CAPTIONED = "captioned"
+    INDEXED = "indexed"
+    DONE = "already done"
+    FAILED = "failed"
+    REVIEW = "for review"
 
 
 class Report:
-    def __init__(self, job: Job, left: int, skipped: int) -> None:
-        self.captioned = self.failed = 0
-        self._skipped = skipped
-        self._silent = job.quiet or (job.one_file and not skipped)
-        console = Console(stderr=True)
+    def __init__(self, work: Tally, passed_over: str) -> None:
+        """`work` is what the run does to a file."""
+        self.counts: Counter[Tally] = Counter()
+        self._work, self._passed_over = work, passed_over
         self._progress = Progress(
-            TextColumn("Captioning"),
+            TextColumn(work.capitalize()),
             BarColumn(),
             MofNCompleteColumn(),
             TimeRemainingColumn(),
             TextColumn("left"),
-            console=console,
+            console=Console(stderr=True),
             transient=True,
             redirect_stdout=sys.stdout.isatty(),
-            disable=self._silent or not console.is_terminal,
         )
-        self._task = self._progress.add_task("", total=skipped + left, completed=skipped)
+        self._task = self._progress.add_task("")
 
     @contextmanager
-    def showing(self) -> Iterator[None]:
+    def showing(self, left: int, silent: bool) -> Iterator[None]:
+        done = self.counts.total()
+        self._progress.reset(self._task, total=done + left, completed=done)
         try:
-            if self._progress.disable:  # Older versions of rich print a blank line even so.
+            with self._progress if self._progress.console.is_terminal and not silent else nullcontext():
                 yield
-            else:
-                with self._progress:
-                    yield
         finally:
-            if not self._silent:
-                counts = (
-                    f"{self.captioned:,} captioned, {self._skipped:,} already done, {self.failed:,} failed."
-                )
-                print(counts, file=sys.stderr)
+            if not silent:
+                shown = dict.fromkeys([self._work, Tally.DONE, Tally.FAILED, *self.counts])
+                say(", ".join(f"{self.counts[tally]:,} {tally}" for tally in shown) + ".")
+                if self._passed_over:
+                    say(self._passed_over)
 
-    def count(self, item: ImageFile, outcome: CaptionReply | Failure) -> None:
-        if isinstance(outcome, Failure):
-            self.failed += 1
-            print(as_line(f"{item.path}: {outcome.detail}"), file=sys.stderr)
-        else:
-            self.captioned += 1
-        self._progress.advance(self._task)
+    def count(self, item: ImageFile, tally: Tally, remark: str = "") -> None:
+        self.counts[tally] += 1
+        self._progress.update(self._task, advance=1)
+        if remark:
+            say(f"{item.path}: {remark}")
+
+
+def say(line: str) -> None:
+    print(as_line(line), file=sys.stderr)

@@ -1,60 +1,72 @@
 """Keeping a backend fed, with a bound on the images and the bytes in flight."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 from model.api.client import Failure
-from model.api.reply import CaptionReply
 from model.errors import ImageTooLargeError
 from model.images import ImageLimits
-from service.bulk.backend import Backend
-from service.bulk.listing import ImageFile
+from service.bulk.backend import Capacity
+from service.bulk.finding.listing import ImageFile, Shot
 
 MAX_BYTES_IN_FLIGHT = 512 * 2**20
 
+T = TypeVar("T")
 
-async def caption_each(
-    items: Iterable[ImageFile],
-    backend: Backend,
-    deliver: Callable[[int, ImageFile, CaptionReply | Failure], None],
+
+async def process_each(
+    shots: Iterable[Shot],
+    capacity: Capacity,
+    process: Callable[[ImageFile, bytes], Awaitable[T | Failure]],
+    deliver: Callable[[int, ImageFile, T | Failure], None],
 ) -> None:
-    """`deliver` gets each item's position and outcome the moment that there is one."""
-    flying: dict[asyncio.Task[None], int] = {}
+    """`deliver` gets each file's position and outcome the moment that there is one.
 
-    async def fly(position: int, item: ImageFile) -> None:
-        deliver(position, item, await _outcome(item, backend))
+    The first file of a shot that succeeds answers for the rest, which are not read.
+    """
+    running: dict[asyncio.Task[None], int] = {}
 
-    async def land() -> None:
-        done, _ = await asyncio.wait(flying, return_when=asyncio.FIRST_COMPLETED)
+    async def run(start: int, shot: Shot) -> None:
+        outcome: T | Failure | None = None
+        for position, item in enumerate(shot, start):
+            if outcome is None or isinstance(outcome, Failure) or item.problem:
+                image = await _read(item, capacity.max_image_bytes)
+                outcome = image if isinstance(image, Failure) else await process(item, image)
+            deliver(position, item, outcome)
+
+    async def wait_for_one() -> None:
+        done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
         for task in done:
-            del flying[task]
+            del running[task]
             task.result()
 
     try:
-        for position, item in enumerate(items):
-            size = min(item.size, backend.max_image_bytes)
-            while flying and (
-                len(flying) >= backend.in_flight or sum(flying.values()) + size > MAX_BYTES_IN_FLIGHT
+        position = 0
+        for shot in shots:
+            size = min(shot[0].size, capacity.max_image_bytes)
+            while running and (
+                len(running) >= capacity.in_flight or sum(running.values()) + size > MAX_BYTES_IN_FLIGHT
             ):
-                await land()
-            flying[asyncio.create_task(fly(position, item))] = size
-        while flying:
-            await land()
+                await wait_for_one()
+            running[asyncio.create_task(run(position, shot))] = size
+            position += len(shot)
+        while running:
+            await wait_for_one()
     finally:
-        for task in flying:
+        for task in running:
             task.cancel()
-        await asyncio.gather(*flying, return_exceptions=True)
+        await asyncio.gather(*running, return_exceptions=True)
 
 
-async def _outcome(item: ImageFile, backend: Backend) -> CaptionReply | Failure:
+async def _read(item: ImageFile, max_bytes: int) -> bytes | Failure:
     if item.problem:
         return Failure("unreadable", item.problem)
     try:
-        ImageLimits(backend.max_image_bytes).check_bytes(item.size)
-        image = await asyncio.to_thread(Path.read_bytes, item.path)
+        ImageLimits(max_bytes).check_bytes(item.size)
+        return await asyncio.to_thread(Path.read_bytes, item.path)
     except ImageTooLargeError as error:
         return Failure("too_large", str(error))
     except OSError as error:
         return Failure("unreadable", f"It cannot be read: {error.strerror}.")
-    return await backend.caption(image)

@@ -9,12 +9,14 @@ from tests.library.running import unicap
 from tests.servers import toy_engine, toy_server
 from tests.toys import CPU, ToyEncoder, toy_bundle
 
+PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("UNICAP_CACHE_DIR", str(tmp_path / "cache"))
-    for name in ("UNICAP_URL", "UNICAP_API_KEY", "UNICAP_MODEL"):
+    for name in ("UNICAP_URL", "UNICAP_API_KEY", "UNICAP_MODEL", *PROXIES, *map(str.upper, PROXIES)):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -46,6 +48,22 @@ def load(encoder, engine_of):
 def caption(load):
     """The command, with short captions, which the toy model makes quickly."""
     return partial(unicap, load, "caption", "--max-tokens=6")
+
+
+@pytest.fixture
+def search(load):
+    return partial(unicap, load, "search")
+
+
+@pytest.fixture
+def replying(caption, front):
+    """The command, against a service whose next replies have these fields."""
+
+    def run(changes, *arguments):
+        front.changes = iter(changes)
+        return caption(*arguments, "--url", front.url, "--concurrency=1")
+
+    return run
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
-"""A reverse proxy on loopback that refuses some requests and passes on the rest."""
+"""A reverse proxy on loopback that refuses some requests, and passes on the rest or changes their replies."""
 
+import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,7 +19,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._answer(status, b"<html>Not now.</html>")
         headers = {"Content-Type": self.headers["Content-Type"]}
         reply = self.server.upstream.post(self.path, content=body, headers=headers)
-        return self._answer(reply.status_code, reply.content)
+        changed = reply.json() | next(self.server.changes, {})
+        return self._answer(reply.status_code, json.dumps(changed).encode())
 
     def _answer(self, status, body):
         self.send_response(status)
@@ -41,7 +43,7 @@ class _Front(ThreadingHTTPServer):
 @contextmanager
 def scripted_front(url):
     with _Front(("127.0.0.1", 0), _Handler) as front, httpx.Client(base_url=url, timeout=60) as upstream:
-        front.upstream, front.statuses = upstream, iter(())
+        front.upstream, front.statuses, front.changes = upstream, iter(()), iter(())
         front.url = f"http://127.0.0.1:{front.server_port}"
         threading.Thread(target=front.serve_forever, args=(0.01,)).start()
         try:

@@ -27,11 +27,21 @@ def test_every_option_is_a_flag_and_means_the_same_at_a_url(caption, server):
     (path,) = library("a.png")
     chosen = {"style": "web-collected", "beam_size": 2, "n": 2, "max_tokens": 9, "prefix": "a dog"}
     chosen |= {"keyword": "pizza,beach", "avoid": "cat", "temperature": 0.8, "top_p": 0.7, "seed": 0}
-    assert {*chosen, "neutral", "region", "ordered"} == set(Options.model_fields)
+    chosen |= {"read_text": "never"}
+    assert {*chosen, "neutral", "region", "ordered", "detailed"} == set(Options.model_fields)
     flags = ["--neutral", *(f"--{name.replace('_', '-')}={value}" for name, value in chosen.items())]
     reply = server.http.post("/caption", params=chosen | {"neutral": True}, content=path.read_bytes()).json()
     for where in ([], ["--url", server.url]):
         assert json_lines(caption(path, "--json", *flags, *where).stdout) == [{"path": str(path), **reply}]
+
+
+def test_a_detailed_description_is_a_flag(caption, server):
+    (path,) = library("a.png")
+    reply = server.http.post("/caption?max_tokens=6&detailed=true", content=path.read_bytes()).json()
+    for where in ([], ["--url", server.url]):
+        assert json_lines(caption(path, "--json", "--detailed", *where).stdout) == [
+            {"path": str(path), **reply}
+        ]
 
 
 def test_folders_are_searched_in_order_without_hidden_files_or_repeats(caption):
@@ -73,6 +83,12 @@ def test_bad_files_are_reported_and_the_run_goes_on(caption, server, remote):
         (["empty"], "no images"),
         (["photos", "--shard=0/2"], "from 1 to N"),
         (["photos", "--beam-size=0"], "beam_size"),
+        (["photos", "--template=ohwx"], "takes {caption}"),
+        (["photos", "--template={caption.__class__}"], "and no other"),
+        (["photos", "--template={caption:>9}"], "and no other"),
+        (["photos", "--template={caption"], "no partner"),
+        (["photos", "--template=a\n{caption}"], "one line"),
+        (["photos", "--min-reliability=nan"], "--min-reliability"),
         (["photos", "--threads=0"], "--threads"),
         (["photos", "--json", "--format=csv"], "disagree"),
         (["photos", "--url=ftp://"], "not an address"),

@@ -1,11 +1,15 @@
+import asyncio
 import os
 import socket
 import subprocess
 import threading
+import time
 
 import pytest
 
 from model.api.client import Client, Failure, Retry, caption_in_order
+from model.api.pacing import Window
+from model.errors import UnicapError
 from model.options import Options
 from tests.library.running import json_lines, library, numbered
 from tests.servers import UNICAP, toy_server
@@ -33,6 +37,81 @@ def test_an_image_that_always_breaks_the_server_fails_alone(caption, front):
     front.statuses = iter([500] * 3)
     result = caption("photos", "--url", front.url, "--json", "--concurrency=1")
     assert [row.get("code") for row in json_lines(result.stdout)] == ["http_500", None]
+
+
+def test_fewer_are_sent_at_once_when_the_service_is_late(caption, front):
+    crowd = []
+
+    def late_in_a_crowd():
+        crowd.append(None)
+        time.sleep(0.05)
+        late = len(crowd) > 2
+        time.sleep(0.05)
+        crowd.pop()
+        return 504 if late else None
+
+    numbered(16)
+    front.refuse = late_in_a_crowd
+    assert "16 captioned, 0 already done, 0 failed." in caption("photos", "--url", front.url).stderr
+
+
+def test_the_window_halves_once_for_a_crowd_and_grows_back():
+    async def at_once(window, count, late):
+        out, most = set(), []
+
+        async def send(request):
+            async with window.place() as size:
+                out.add(request)
+                await asyncio.sleep(0)
+                most.append(len(out))
+                out.remove(request)
+                if late:
+                    window.too_late(request, size)
+            window.finished(request)
+
+        await asyncio.gather(*map(send, range(count)))
+        return max(most)
+
+    async def sizes():
+        window = Window()
+        return [await at_once(window, *step) for step in [(8, True), (8, False), (200, False)]]
+
+    first, halved, grown = asyncio.run(sizes())
+    assert (first, halved) == (8, 4)
+    assert grown > halved
+
+
+def test_an_image_that_is_late_even_alone_fails_alone(caption, front):
+    numbered(2)
+    front.statuses = iter([504] * 3)
+    result = caption("photos", "--url", front.url, "--json", "--concurrency=1")
+    assert [row.get("code") for row in json_lines(result.stdout)] == ["http_504", None]
+
+
+@pytest.mark.parametrize(
+    ("variable", "scheme"), [("ALL_PROXY", "socks5"), ("all_proxy", "socks4"), ("HTTP_PROXY", "http")]
+)
+def test_a_proxy_that_is_the_cause_is_named_and_can_be_bypassed(
+    caption, server, monkeypatch, variable, scheme
+):
+    library("a.png")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(variable, f"{scheme}://me:secret@127.0.0.1:{deaf.getsockname()[1]}")
+        result = caption("photos", "--url", server.url)
+        assert result.exit_code == 2
+        assert f"proxy in {variable}" in result.stderr
+        assert "NO_PROXY=127.0.0.1" in result.stderr
+        assert "secret" not in result.stderr
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        assert caption("photos", "--url", server.url).exit_code == 0
+
+
+def test_a_proxy_that_cannot_reach_the_service_is_named(server, front, monkeypatch):
+    front.statuses = iter([503])
+    monkeypatch.setenv("http_proxy", front.url)
+    with pytest.raises(UnicapError, match="through the proxy in http_proxy: status 503"):
+        list(caption_in_order(Client(server.url, None), Options(), [picture()]))
 
 
 def test_a_caller_with_no_event_loop_gets_its_outcomes_in_order(server, front):

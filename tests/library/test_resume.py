@@ -1,6 +1,9 @@
+import csv
 import os
 import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -135,6 +138,32 @@ def test_other_wording_is_not_mixed_into_an_output(caption):
     assert [row["style"] for row in json_lines(Path("out.jsonl").read_text())] == ["web-collected"] * 2
     Path("out.jsonl").unlink()
     assert "2 captioned" in caption(*other).stderr
+
+
+def test_a_csv_with_eight_columns_keeps_them_until_it_starts_afresh(caption):
+    (old,) = library("a.png")
+    header = "path,caption,style,confidence,keywords,alternatives,model,error\n"
+    row = '"photos/a.png","A dog.","human-annotated","0.5","dog","","starter",""\n'
+    Path("out.csv").write_text(header + row)
+    with closing(sqlite3.connect(".out.csv.unicap")) as db, db:
+        db.execute("CREATE TABLE job (format TEXT, wording TEXT)")
+        db.execute("CREATE TABLE outcomes (position INTEGER PRIMARY KEY, image UNIQUE, stamp, caption, text)")
+        db.execute("INSERT INTO job VALUES ('csv', ?)", ('{"max_tokens": 6, "model": null}',))
+        stamp = f"{old.stat().st_size} {old.stat().st_mtime_ns}"
+        db.execute("INSERT INTO outcomes VALUES (1, ?, ?, 'A dog.', ?)", (bytes(old), stamp, row))
+
+    def widths():
+        return [len(cells) for cells in csv.reader(Path("out.csv").read_text().splitlines())]
+
+    for done, name in enumerate(["b.png", "c.png"], 1):
+        library(name)
+        assert f"1 captioned, {done} already done" in caption("photos", "-o", "out.csv").stderr
+        assert Path("out.csv").read_text().startswith(header + row)
+    assert widths() == [8] * 4
+    assert "1 captioned, 2 already done" in caption("photos", "-o", "out.csv", "--xmp").stderr  # For tags.
+    caption("photos", "-o", "out.csv", "--restart")
+    assert widths() == [13] * 4
+    assert "3 already done" in caption("photos", "-o", "out.csv").stderr
 
 
 def test_two_runs_cannot_share_an_output(caption):

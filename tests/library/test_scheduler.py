@@ -4,9 +4,9 @@ import time
 import pytest
 
 from model.api.client import Failure
-from service.bulk.backend import Backend
-from service.bulk.listing import ImageFile
-from service.bulk.scheduler import MAX_BYTES_IN_FLIGHT, caption_each
+from service.bulk.backend import Capacity
+from service.bulk.finding.listing import ImageFile
+from service.bulk.scheduler import MAX_BYTES_IN_FLIGHT, process_each
 from tests.library.running import library, numbered
 
 
@@ -19,13 +19,13 @@ def test_images_and_bytes_in_flight_are_bounded(size, most):
     def items():
         for taken in range(40):
             ahead.append(taken - len(delivered))
-            yield item
+            yield (item,)
 
-    async def refuse(image):
+    async def refuse(item, image):
         return Failure("damaged_image", "")
 
-    backend = Backend(refuse, 8, MAX_BYTES_IN_FLIGHT)
-    asyncio.run(caption_each(items(), backend, lambda position, *_: delivered.append(position)))
+    capacity = Capacity(8, MAX_BYTES_IN_FLIGHT)
+    asyncio.run(process_each(items(), capacity, refuse, lambda position, *_: delivered.append(position)))
     assert sorted(delivered) == list(range(40))
     assert max(ahead) == most
 

@@ -5,15 +5,18 @@ from pathlib import Path
 
 import pytest
 
+from service.bulk.finding.namesakes import Namesakes
 from service.bulk.job import SidecarMode
-from service.bulk.sidecars import Sidecars
+from service.bulk.sidecars.text import TextSidecars
 from tests.library.running import json_lines, library
 
 
 @pytest.mark.parametrize(
     ("mode", "old", "new"),
     [
-        ("skip", b"", b""),
+        ("skip", b"tags", b"tags"),
+        ("skip", b"", b"A dog.\n"),
+        ("skip", codecs.BOM_UTF8 + b" \r\n", b"A dog.\n"),
         ("overwrite", b"tags", b"A dog.\n"),
         ("append", b"tags", b"tags\nA dog.\n"),
         ("append", b"caf\xe9\r\n", b"caf\xe9\r\nA dog.\r\n"),
@@ -27,7 +30,7 @@ def test_modes_keep_the_old_text_and_its_permissions_and_never_double_up(mode, o
     sidecar.write_bytes(old)
     sidecar.chmod(0o640)
     with closing(sqlite3.connect("")) as scratch:
-        sidecars = Sidecars(SidecarMode(mode), scratch)
+        sidecars = TextSidecars(SidecarMode(mode), Namesakes(scratch))
         for _ in range(2):
             sidecars.write(image, "A dog.")
             assert sidecar.read_bytes() == new
@@ -43,6 +46,11 @@ def test_no_two_images_share_a_sidecar_even_in_separate_runs(caption):
         "b": "b.txt",
         "B.png": "B.png.txt",
         "c.v2.png": "c.v2.txt",
+        "d.jpg": "d.txt",
+        "d.nef": "d.nef.txt",
+        "d.svg": "d.svg.txt",
+        "d.svg.png": "d.svg.png.txt",
+        "e.nef": "e.txt",
     }
     for path in library(*expected):
         printed = caption(path, "--sidecar").stdout
@@ -55,6 +63,12 @@ def test_the_default_skips_without_loading_the_model(caption, encoder):
     Path("photos/a.txt").write_text("mine")
     result = caption("photos", "--sidecar")
     assert (result.exit_code, encoder.loads, Path("photos/a.txt").read_text()) == (0, 0, "mine")
+
+
+def test_an_empty_sidecar_is_not_already_done(caption):
+    library("a.png")
+    Path("photos/a.txt").touch()
+    assert caption("photos/a.png", "--sidecar").stdout == Path("photos/a.txt").read_text() != ""
 
 
 def test_a_sidecar_that_cannot_be_written_fails_alone_and_links_are_not_written_through(caption):

@@ -1,0 +1,86 @@
+"""How a client makes way for a service that is busy, slow or restarting."""
+
+import asyncio
+import math
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from model.errors import UnicapError
+
+T = TypeVar("T")
+
+_GROWTH = 0.1  # Of a place, for each windowful of answers. Each step too far costs a whole deadline.
+
+
+class BusyError(UnicapError):
+    """No image can be captioned just now, and the same one may succeed later."""
+
+    def __init__(self, detail: str, retry_after: float = 1) -> None:
+        super().__init__(detail)
+        self.retry_after = retry_after
+
+
+class Retry:
+    """Repeats calls that raise `BusyError`, until none has been answered for `seconds`.
+
+    Any call's answer renews the time for all, so one unlucky image does not end a run that is moving.
+    """
+
+    def __init__(self, seconds: float = 300, flag: str = "") -> None:
+        self._seconds, self._hint = seconds, f" ({flag})" if flag else ""
+        self._refused_since: float | None = None
+
+    async def __call__(self, call: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                result = await call()
+            except BusyError as busy:
+                self._refused_since = self._refused_since or time.monotonic()
+                left = self._refused_since + self._seconds - time.monotonic()
+                if left <= 0:
+                    raise UnicapError(f"Gave up after {self._seconds:g} s{self._hint}. {busy}") from busy
+                # Calls that were refused together should not all come back together.
+                pause = min(left, max(busy.retry_after, 0.05) * random.uniform(1, 1.5))
+            else:
+                self._refused_since = None
+                return result
+            await asyncio.sleep(pause)
+
+
+class Window:
+    """How many requests may be out at once. It halves when one is too late, and grows back slowly."""
+
+    def __init__(self) -> None:
+        self._size, self._out, self._peak = math.inf, 0, 0
+        self._freed = asyncio.Condition()
+        self._late: set[object] = set()
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[float]:
+        """Gives the size that the request goes out under."""
+        async with self._freed:
+            await self._freed.wait_for(lambda: self._out + 1 <= self._size)
+        self._out += 1
+        self._peak = max(self._peak, self._out)
+        try:
+            yield self._size
+        finally:
+            self._out -= 1
+            async with self._freed:
+                self._freed.notify_all()
+
+    def too_late(self, request: object, size: float) -> bool:
+        """Whether others were out with it. Those that went out under the same size halve it only once."""
+        crowd = int(min(size, self._peak))
+        self._size = min(self._size, max(1, crowd // 2))
+        self._late.add(request)
+        return crowd > 1
+
+    def finished(self, request: object) -> None:
+        """It does not grow while a late request is trying again, so that one soon has the service alone."""
+        if not self._late:
+            self._size += _GROWTH / self._size
+        self._late.discard(request)

@@ -1,0 +1,1 @@
+"""Which files a run takes, and what lies beside each of them."""

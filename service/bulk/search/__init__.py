@@ -1,0 +1,1 @@
+"""`unicap search`: bring the index up to date with the folders, then rank their photos."""

@@ -1,0 +1,1 @@
+"""The files that are written beside a photo: plain text, and XMP."""
