@@ -186,5 +186,5 @@ def test_a_sidecar_saved_by_a_text_editor_merges_the_same(encoding):
 @given(st.sampled_from([b"", *SHAPES.values()]), TEXT, st.lists(TEXT, max_size=4))
 def test_any_text_reads_back_and_merging_twice_changes_nothing(old, text, tags):
     once = merged(old, f"A {text}.", tags)
-    assert Packet(once).values("unicap:Caption") == [as_line(f"A {text}.")]
+    assert Packet(once).values("unicap:OfferedCaption") == [as_line(f"A {text}.")]
     assert merged(once, f"A {text}.", tags) == once

@@ -19,7 +19,7 @@ _DESCRIPTION = "dc:description"
 _ALT_TEXT, _LONG_ALT_TEXT = "Iptc4xmpCore:AltTextAccessibility", "Iptc4xmpCore:ExtDescrAccessibility"
 _FLAT_TAGS, _TAG_PATHS, _DIGIKAM_TAGS = "dc:subject", "lr:hierarchicalSubject", "digiKam:TagsList"
 # What was last offered to this sidecar, so that a person's later changes can be told from it.
-_OUR_CAPTION, _OUR_TAGS = "unicap:Caption", "unicap:Tags"
+_OUR_CAPTION, _OUR_TAGS = "unicap:OfferedCaption", "unicap:OfferedTags"
 _MAX_ALT_TEXT = 250  # IPTC's limit, in characters.
 
 # Programs read a sidecar in place of the photo's own XMP, so a new one must not hide what a person put there.
