@@ -43,9 +43,10 @@ def score(
 
     candidates = parse_fields(Candidates, {"caption": caption, "reference": reference})
     settings = ModelSettings(**model_flags)
-    spec = load_manifest(find_bundle(settings.model)).clip
+    manifest = load_manifest(find_bundle(settings.model))
+    spec = manifest.clip
     hardware = Hardware.choose(settings.device, settings.precision, settings.threads)
-    metric, images = parts.metric(settings, spec), parts.image_encoder(settings, spec, hardware)
+    metric, images = parts.metric(settings, spec), parts.image_encoder(settings, manifest, hardware)
     texts = parts.LazyTextEncoder(lambda: parts.text_encoder(settings, spec, hardware))
     scorer = CaptionScorer(metric, spec.label, images, texts)
     limits = ImageLimits(settings.max_image_bytes, settings.max_pixels)

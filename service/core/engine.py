@@ -175,7 +175,7 @@ def load_engine(settings: ModelSettings) -> Engine:
     workers = 2 if hardware.on_gpu or settings.triton_url else min(_MAX_WORKERS, hardware.threads)
     hardware = replace(hardware, callers=workers)
     torch.set_num_threads(max(1, hardware.threads // workers))
-    pipeline = Pipeline(bundle, parts.image_encoder(settings, spec, hardware), hardware)
+    pipeline = Pipeline(bundle, parts.image_encoder(settings, bundle.manifest, hardware), hardware)
     engine = Engine(settings, pipeline, hardware, partial(parts.text_encoder, settings, spec, hardware))
     # Triton may start later; the service is not ready until it does.
     with suppress(EncoderUnavailableError, EncoderBusyError):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from model.arrays import Floats
-from model.bundle import REGIONS, load_bundle, load_manifest
+from model.bundle import REGIONS, Manifest, load_bundle, load_manifest
 from model.encoders.local import local_encoder, local_text_encoder
 from model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
 from model.encoders.store import ClipStore
@@ -18,12 +18,14 @@ from model.scoring.metric import SCORER, ClipMetric, load_metric
 from service.settings import ModelSettings
 
 
-def image_encoder(settings: ModelSettings, spec: ClipSpec, hardware: Hardware) -> ImageEncoder:
+def image_encoder(settings: ModelSettings, manifest: Manifest, hardware: Hardware) -> ImageEncoder:
     if not settings.triton_url:
-        return local_encoder(spec, ClipStore(clip_dir=settings.clip_dir), hardware)
+        return local_encoder(manifest.clip, ClipStore(clip_dir=settings.clip_dir), hardware)
     from model.encoders.triton.client import TritonImageEncoder
 
-    return TritonImageEncoder(settings.triton_url, spec, settings.timeout)
+    # Triton may pool the grid, since regions and scores take only the vector.
+    side = manifest.architecture.grid_side
+    return TritonImageEncoder(settings.triton_url, manifest.clip, settings.timeout, side)
 
 
 def text_encoder(settings: ModelSettings, spec: ClipSpec, hardware: Hardware) -> TextEncoder:
