@@ -10,11 +10,10 @@ import torch.nn.functional as F
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from benchmarks.judgments import overlap_scores, read_judgments
+from benchmarks.judgments import kendall, overlap_scores, read_judgments
 from model.errors import BundleError
 from model.scoring.metric import ClipMetric, load_metric, save_metric
 from tests.toys import SPEC
-from train.evaluation.agreement import kendall
 from train.recipe import ScorerStage
 from train.scorer.near_misses import near_miss
 from train.scorer.tuning import Vectors, tune
