@@ -31,18 +31,29 @@ class Reading:
     async def read(
         self, decode: Callable[[], Awaitable[tuple[Pixels, float]]], seconds_left: float
     ) -> tuple[Lines, float]:
-        """The lines, and the seconds spent on them. A picture that would be too late is refused at once."""
-        if self._waiting and _SPARE * (self._waiting + 1) * self._usual_seconds > seconds_left:
-            raise ServiceError(Fault.QUEUE_FULL, self._limit.refusal)
+        """The lines, and the seconds spent on them. A picture that would be too late is refused instead."""
+        each, ahead = _SPARE * self._usual_seconds, self._waiting
+        if ahead and (ahead + 1) * each > seconds_left:
+            raise self._refusal()
         self._waiting += 1
         try:
-            async with self._turns:
+            try:  # Those ahead may be slower than was expected.
+                async with asyncio.timeout(seconds_left - _DECODED_AT_ONCE * each if ahead else None):
+                    await self._turns.acquire()
+            except TimeoutError:
+                raise self._refusal() from None
+            try:
                 picture, decoding = await decode()
                 lines, reading = await asyncio.wrap_future(self._thread.submit(picture))
+            finally:
+                self._turns.release()
         finally:
             self._waiting -= 1
         self._usual_seconds += (reading - self._usual_seconds) / 4
         return lines, decoding + reading
+
+    def _refusal(self) -> ServiceError:
+        return ServiceError(Fault.QUEUE_FULL, self._limit.refusal)
 
     def close(self) -> None:
         self._thread.close()

@@ -1,5 +1,6 @@
 """Text is read in a line of its own. The toy model asks for that only with read_text=always."""
 
+import asyncio
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from model.api.reply import TextLine
+from service.core.admission import Limit, Tally
+from service.core.errors import ServiceError
+from service.core.reading import Reading
 from service.rpc import unicap_pb2 as pb
 from tests.compat.messages import showing
 from tests.servers import Gate, toy_server, wait_until
@@ -67,6 +71,24 @@ def test_32_screenshots_are_answered_or_refused_and_none_times_out(timeout, all_
         results = running.http.post("/captions", params=READ, files=[("image", IMAGE)] * 32).json()["results"]
     outcomes = {one["error"]["code"] if "error" in one else "ok" for one in results}
     assert outcomes == ({"ok"} if all_answered else {"ok", "queue_full"})
+
+
+def test_a_picture_behind_unusually_slow_ones_is_refused_before_its_deadline():
+    async def decode():
+        return None, 0
+
+    async def main():
+        gate = Gate()
+        reading = Reading(lambda picture: gate(picture) or (LINE,), Limit(Tally(), 9, "Too many."))
+        ahead = [asyncio.create_task(reading.read(decode, 60)) for _ in "ab"]
+        await asyncio.sleep(0)
+        with pytest.raises(ServiceError, match="Too many"):
+            await reading.read(decode, 3.8)
+        gate.opened.set()
+        assert [(await one)[0] for one in [*ahead, reading.read(decode, 60)]] == [(LINE,)] * 3
+        reading.close()
+
+    asyncio.run(main())
 
 
 def test_a_failure_of_the_reader_is_that_requests_alone():
