@@ -19,7 +19,13 @@ from train.progress import say
 
 
 def run_evaluation(settings: Settings) -> Scorecard:
-    inputs = (settings.references, settings.captions, settings.training_captions)
+    inputs = (
+        settings.references,
+        settings.captions,
+        settings.training_captions,
+        settings.objects,
+        settings.synonyms,
+    )
     if settings.save_captions:
         _check_output(settings.save_captions, inputs)
     if settings.html:
@@ -44,7 +50,7 @@ def run_evaluation(settings: Settings) -> Scorecard:
                 raise
             say(f"The report has no photos. {error}")
 
-    suite = MetricSuite(settings, has_references)
+    suite = MetricSuite(settings, items)
     try:
         if photos and not settings.captions:
             results.extend(caption_all(settings, items, photos))

@@ -27,6 +27,8 @@ class Settings:
     encoding: Encoding = None
     style: Annotated[str | None, Option(help="To write in.", show_default="the bundle's first")] = None
     beam_size: Annotated[int | None, Option(help="1 is greedy search.", show_default="3")] = None
+    read_text: Annotated[str | None, Option(help="auto, always or never.", show_default="auto")] = None
+    detailed: Annotated[bool | None, Option("--detailed", help="Several sentences.")] = None
     precision: Annotated[Literal["fast", "exact"], Option(help="Of the CLIP encoder.")] = "fast"
     device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto"
     clip_dir: ClipDir = None
@@ -35,6 +37,10 @@ class Settings:
     ] = "default"
     training_captions: Annotated[Path | None, Option(help="What novelty is judged against.")] = None
     training_split: Annotated[list[str] | None, Option(help="A split of those; may be repeated.")] = None
+    objects: Annotated[Path | None, Option(help="JSON with each image's objects, for CHAIR.")] = None
+    synonyms: Annotated[
+        Path | None, Option(help="A line of names for each object.", show_default="synonyms.txt beside those")
+    ] = None
     clip_model: Annotated[str | None, Option(help="CLIP-S's backbone: open_clip's NAME@PRETRAINED.")] = None
     entity_model: Annotated[str, Option(help="An uncased tagger's name or folder.")] = TAGGER
     save_captions: Annotated[Path | None, Option(help="Write a COCO results file here.")] = None
@@ -46,13 +52,15 @@ class Settings:
             raise OptionError("Give only one of --captions, --model and --url.")
         if self.options.model_fields_set and self.captions:
             raise OptionError(
-                "--style and --beam-size cannot change captions that are already written. "
-                "Remove them, or use --model or --url."
+                "--style, --beam-size, --read-text and --detailed cannot change captions that are already "
+                "written. Remove them, or use --model or --url."
             )
 
     @cached_property
     def options(self) -> Options:
-        return parse_options({"style": self.style, "beam_size": self.beam_size})
+        return parse_options(
+            {key: getattr(self, key) for key in ("style", "beam_size", "read_text", "detailed")}
+        )
 
     @cached_property
     def chosen(self) -> MetricChoice:

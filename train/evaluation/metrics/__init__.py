@@ -21,6 +21,7 @@ class MetricName(StrEnum):
     SPICE = "spice"
     DIVERSITY = "diversity"
     NOVELTY = "novelty"
+    OBJECTS = "objects"
     CLIP = "clip"
     ENTITIES = "entities"
 
@@ -59,6 +60,9 @@ LABELS = MappingProxyType(
         "spice": "SPICE",
         "clip_s": "CLIP-S",
         "refclip_s": "RefCLIP-S",
+        "chair_s": "Captions that invent an object, %",
+        "chair_i": "Object words that are invented, %",
+        "objects_named": "True objects named, %",
         "div1": "Div-1",
         "div2": "Div-2",
         "vocabulary": "Vocabulary",

@@ -7,8 +7,9 @@ from model.errors import DataError, OptionError
 from train.evaluation.metrics import NEED_REFERENCES, MetricName, MetricUnavailableError, Scorecard, java
 from train.evaluation.metrics.diversity import score_diversity, score_novelty
 from train.evaluation.metrics.entities import EntityFinder
+from train.evaluation.metrics.objects import ObjectLabels, ObjectNames, score_objects
 from train.evaluation.metrics.overlap import score_overlap
-from train.evaluation.references import Photos, Result
+from train.evaluation.references import BenchmarkImage, Photos, Result
 from train.evaluation.settings import Settings
 from train.progress import tracked
 from train.sources import Sample, Source, read_source
@@ -18,14 +19,15 @@ if TYPE_CHECKING:
 
 
 class MetricSuite:
-    def __init__(self, settings: Settings, has_references: bool) -> None:
+    def __init__(self, settings: Settings, items: Sequence[BenchmarkImage]) -> None:
         self._settings = settings
+        self._objects: tuple[ObjectNames, dict[str, set[str]]] | None = None
         self._clip: ClipScores | None = None
         self._entities: EntityFinder | None = None
         self._left_out: dict[MetricName, str] = {}
         for metric in (one for one in MetricName if one in settings.chosen.wanted):
             try:
-                self._prepare(metric, has_references)
+                self._prepare(metric, items)
             except MetricUnavailableError as error:
                 if metric in settings.chosen.named:
                     raise OptionError(f"Cannot measure {metric}: {error}") from error
@@ -40,6 +42,9 @@ class MetricSuite:
             scores.overall |= score_diversity(captions)
         if MetricName.NOVELTY in metrics:
             scores.overall |= score_novelty(captions, self._training_captions())
+        if self._objects:
+            names, truths = self._objects
+            scores.overall |= score_objects(names, captions, [truths[one.item.key] for one in results])
         if self._entities:
             scores.overall["named_entities"] = len(self._entities.find(captions))
             scores.models["named_entities"] = self._entities.label
@@ -53,8 +58,8 @@ class MetricSuite:
                 scores.models |= dict.fromkeys(found, self._clip.label)
         return scores
 
-    def _prepare(self, metric: MetricName, has_references: bool) -> None:
-        if metric in NEED_REFERENCES and not has_references:
+    def _prepare(self, metric: MetricName, items: Sequence[BenchmarkImage]) -> None:
+        if metric in NEED_REFERENCES and not any(item.references for item in items):
             raise MetricUnavailableError(f"{self._settings.references} holds no reference captions.")
         match metric:
             case MetricName.METEOR:
@@ -64,6 +69,8 @@ class MetricSuite:
             case MetricName.NOVELTY:
                 if next(self._training_captions(), None) is None:
                     raise DataError(f"{self._settings.training_captions} holds no usable captions.")
+            case MetricName.OBJECTS:
+                self._objects = _load_objects(self._settings, items)
             case MetricName.CLIP:
                 self._clip = _load_clip(self._settings)
             case MetricName.ENTITIES:
@@ -78,6 +85,29 @@ class MetricSuite:
         ):
             if isinstance(sample, Sample):
                 yield from sample.captions
+
+
+def _load_objects(
+    settings: Settings, items: Sequence[BenchmarkImage]
+) -> tuple[ObjectNames, dict[str, set[str]]]:
+    if settings.objects is None:
+        raise MetricUnavailableError("invented objects need --objects.")
+    labels, synonyms = (
+        ObjectLabels(settings.objects),
+        settings.synonyms or settings.objects.with_name("synonyms.txt"),
+    )
+    if not synonyms.is_file():
+        raise DataError(f"There is no file {synonyms}. Set --synonyms to the list of each object's names.")
+    names, truths = ObjectNames.read(synonyms), {}
+    for item in items:
+        if (listed := labels.of(item.file_name, item.key)) is None:
+            raise DataError(
+                f"{settings.objects} does not list the image {item.key} ({item.file_name}). Add it."
+            )
+        truths[item.key] = names.present(listed, item.references)
+    if not any(truths.values()):
+        raise DataError(f"{synonyms} names none of the objects in {settings.objects}. Check both files.")
+    return names, truths
 
 
 def _load_clip(settings: Settings) -> "ClipScores":
