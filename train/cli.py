@@ -115,7 +115,7 @@ def dictionary(
 
     sources = tuple(Source(path=path, encoding=encoding) for path in corpora)
     config = Words(corpora=sources, size=size, min_count=min_count, remove_names=remove_names)
-    typer.echo("\n".join(choose_words(config)))
+    typer.echo("\n".join(choose_words(config)).encode())  # UTF-8, even where a redirection would not be.
 
 
 def _machine(clip_dir: Path | None, device: str) -> "tuple[ClipStore, Hardware]":

@@ -5,9 +5,17 @@ import re
 import tomllib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from model.bundle import NAME_PATTERN
 from model.encoders.spec import SIGLIP, Precision
@@ -18,7 +26,24 @@ from train.sources.decoding import read_text
 
 HUMAN = "human-annotated"
 DECODING = ("length_bonus", "naming_margin")  # Copied to the manifest; they may change after training.
-_PATH_KEYS = frozenset({"path", "images", "cache", "lists", "things", "wordnet", "start_from"})
+_PATH_KEYS = frozenset("path images cache lists things wordnet start_from objects synonyms".split())
+_BACKSLASHES = "Write text with backslashes, such as a Windows path, in single quotes."
+
+
+def _matching(pattern: str, rule: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} {rule}")
+        return text
+
+    return AfterValidator(check)
+
+
+_NAME_RULE = (
+    "cannot be a name. Use up to 64 digits, dots, dashes, underscores and letters from a to z, with no "
+    "accents, and begin with a letter or a digit"
+)
+Name = Annotated[str, _matching(NAME_PATTERN, _NAME_RULE)]
 
 
 class Section(BaseModel):
@@ -27,11 +52,12 @@ class Section(BaseModel):
 
 class StyledSource(Source):
     name: str
-    style: str = Field(HUMAN, pattern=NAME_PATTERN)
+    style: Name = HUMAN
     weight: float | None = Field(None, gt=0, allow_inf_nan=False)
     limit: int | None = Field(None, gt=0)
     clean: bool = False
     match: re.Pattern[str] | None = None
+    objects: Path | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -59,7 +85,7 @@ class Words(Section):
     size: int = Field(11_500, gt=0)
     min_count: int = Field(5, gt=0)
     remove_names: bool = True
-    template: str = Field("{}", pattern=r"^[^{}]*\{\}[^{}]*$")
+    template: Annotated[str, _matching(r"[^{}]*\{\}[^{}]*", "needs one {}, where the word goes")] = "{}"
     centre: float = Field(0.0, ge=0, le=1)
     prior: float = Field(0.0, ge=0)
 
@@ -86,6 +112,7 @@ class Stage(Section):
     cpu_offload: bool = False
     checkpoint_every: int = Field(1000, gt=0)
     validate_every: int = Field(5000, gt=0)
+    average: int = Field(1, gt=0)
 
 
 class CrossEntropyStage(Stage):
@@ -100,12 +127,29 @@ class ScstStage(Stage):
     beam_size: int = Field(5, ge=2, le=8)
     borrowed_references: int = Field(0, ge=0)
     rehearsal: float = Field(0.0, ge=0)
+    invented_penalty: float = Field(0.0, ge=0)
+    synonyms: Path | None = None
     batch_size: int = Field(80, gt=0)
     micro_batch_size: int = Field(16, gt=0)
     optimizer: Literal["lamb", "adamw"] = "adamw"
     schedule: Literal["noam", "linear", "constant"] = "constant"
     learning_rate: float = Field(5e-6, gt=0)
     warmup_steps: int = Field(0, ge=0)
+
+
+MissKind = Literal[
+    "object",
+    "attribute",
+    "added object",
+    "added attribute",
+    "added ending",
+    "swapped attributes",
+    "swapped objects",
+    "relation",
+    "action",
+    "count",
+]
+ONE_WORD_KINDS: tuple[MissKind, ...] = ("object", "attribute", "added object", "added attribute")
 
 
 class ScorerStage(Section):
@@ -120,10 +164,11 @@ class ScorerStage(Section):
     generated_images: float = Field(0.05, ge=0)
     generated_captions: float = Field(0.1, ge=0)
     near_misses: float = Field(0.0, ge=0)
+    near_miss_kinds: tuple[MissKind, ...] = Field(ONE_WORD_KINDS, min_length=1)
 
 
 class Recipe(Section):
-    name: str = Field(pattern=NAME_PATTERN)
+    name: Name
     seed: int = Field(0, ge=0)
     start_from: Path | None = None
     vocabulary_size: int | None = Field(None, ge=513)
@@ -183,6 +228,12 @@ class Recipe(Section):
             raise ValueError("a recipe needs [training], or `start_from` and [scst]")
         if self.scst and (unknown := set(self.scst.sources) - set(names)):
             raise ValueError(f"scst.sources names no source of this recipe: {', '.join(sorted(unknown))}")
+        if self.scst and self.scst.invented_penalty:
+            labelled = {source.name for source in self.sources if source.objects}
+            if not (self.scst.synonyms and labelled.intersection(self.scst.sources)):
+                raise ValueError(
+                    "scst.invented_penalty needs scst.synonyms, and `objects` in one of its sources"
+                )
         if self.scorer and (unknown := set(self.scorer.generated_sources) - set(names)):
             raise ValueError(f"scorer.generated_sources names no source: {', '.join(sorted(unknown))}")
         if (self.model.marks or self.dictionary.things) and not self.wordnet:
@@ -205,7 +256,12 @@ def load_recipe(path: Path) -> Recipe:
     try:
         return Recipe.model_validate(_read_table(path, ()))
     except ValidationError as error:
-        problems = [f"{'.'.join(map(str, one['loc'])) or 'recipe'}: {one['msg']}" for one in error.errors()]
+        problems = [
+            f"{'.'.join(map(str, one['loc'])) or 'recipe'}: {one['msg'].removeprefix('Value error, ')}"
+            for one in error.errors()
+            # A list whose every entry is refused is also reported as empty.
+            if one["type"] != "too_short" or error.error_count() == 1
+        ]
         raise DataError(f"{path} is not a valid recipe. {'; '.join(problems)}.") from error
 
 
@@ -213,12 +269,11 @@ def _read_table(path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
     """The file's keys over those of the recipe that it `extends`; tables are merged one level deep."""
     if path.resolve() in extending:
         raise DataError(f"{path} extends itself. Remove one `extends`.")
+    text = read_text(path)
     try:
-        table: dict[str, Any] = _resolve_paths(tomllib.loads(read_text(path)), path)
+        table: dict[str, Any] = _resolve_paths(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
-        raise DataError(
-            f"{path} is not valid TOML: {error}. Write Windows paths in single quotes."
-        ) from error
+        raise DataError(f"{path} is not valid TOML: {error}.{_advice(text, str(error))}") from error
     if "extends" not in table:
         return table
     merged = _read_table(_resolve(str(table.pop("extends")), path), (*extending, path.resolve()))
@@ -226,6 +281,15 @@ def _read_table(path: Path, extending: tuple[Path, ...]) -> dict[str, Any]:
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both else value
     return merged
+
+
+def _advice(text: str, error: str) -> str:
+    """For the slips that TOML's own message does not explain, if the line that it blames has one."""
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1]
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        return " Replace its curly quotes with straight ones."
+    return f" {_BACKSLASHES}" if re.search(r'"[^"]*\\', line) else ""
 
 
 def _resolve_paths(value: Any, recipe: Path, key: str = "") -> Any:
@@ -242,5 +306,7 @@ def _resolve(text: str, recipe: Path) -> Path:
             raise DataError(f"{recipe} uses ${{{match[1]}}}, which is not set. Set that variable.")
         return str(Path(os.environ[match[1]]).expanduser().resolve())
 
+    if re.search(r"[\x00-\x1f]", text):  # "C:\new" is valid TOML, with a line break in it.
+        raise DataError(f"{recipe} has the path {text!r}. {_BACKSLASHES}")
     expanded = re.sub(r"\$\{(\w+)\}", variable, text.replace("\\", "/"))
     return recipe.resolve().parent / Path(expanded).expanduser()

@@ -118,6 +118,9 @@ def _train(
     validate = partial(task.validate, space, source.style) if source else None
     if space.world.leader:
         claim_stage(folder, stage, bundle.manifest)
-    Trainer(bundle, stage, objective, sampler, validate, folder, space.world, space.recipe.seed).run()
+    built_on = name != "scst" and (space.folder / "scst" / "checkpoint.pt").exists()
+    Trainer(
+        bundle, stage, objective, sampler, validate, folder, space.world, space.recipe.seed, built_on
+    ).run()
     space.world.mean(0)  # Wait until the leader has written the bundle.
     return folder / "best"

@@ -13,7 +13,7 @@ chair, seat
 toilet
 knife
 giraffe
-oven,  stove top oven 
+oven ,  stove top oven
 
 """
 

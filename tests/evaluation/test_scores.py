@@ -42,6 +42,8 @@ def test_without_java_the_rest_is_scored_and_stderr_says_why(run, references, pe
 @pytest.fixture
 def fake_java(tmp_path, monkeypatch):
     """Puts a Python script in Java's place, and an empty folder in the place of SPICE's."""
+    if sys.platform == "win32":
+        pytest.skip("Windows cannot run a script as `java`")
 
     def install(script, spice_models=False):
         (tmp_path / "java").write_text(f"#!{sys.executable}\nimport json, sys\n{script}\n")

@@ -1,6 +1,7 @@
 """Writes a caption file, and reads a source into values that are easy to compare."""
 
 import json
+import os
 
 from train.sources import Sample, Skipped, Source, read_source
 
@@ -26,7 +27,7 @@ def read(path, **settings):
         if isinstance(item, Sample)
     ]
     return samples, [
-        (item.key.rpartition("/")[2], item.reason) for item in items if isinstance(item, Skipped)
+        (item.key.rpartition(os.sep)[2], item.reason) for item in items if isinstance(item, Skipped)
     ]
 
 

@@ -15,7 +15,7 @@ from model.errors import DataError
 from model.network import PRESETS
 from model.scoring.metric import SCORER
 from tests.train.conftest import drawing, history, train, write_recipe
-from train.recipe import load_recipe
+from train.recipe import ScorerStage, load_recipe
 
 RECIPES = Path(train_package.__file__).with_name("recipes")
 MINIMAL = 'name = "x"\n[training]\nsteps = 1\n[[sources]]\npath = "photos"\n'
@@ -85,7 +85,8 @@ def test_the_ablations_and_the_scorer_have_valid_recipes():
     assert {(one.training.steps, one.scst) for one in ablations} == {(1100, None)}
     with safe_open(SCORER, "numpy") as file:
         settings = json.loads(file.metadata()["unicap"])["about"]["settings"]
-    assert settings == load_recipe(RECIPES / "scorer.toml").scorer.model_dump(mode="json")
+    assert ScorerStage(**settings) == load_recipe(RECIPES / "scorer.toml").scorer
+    assert "count" not in load_recipe(RECIPES / "scorer-varied.toml").scorer.near_miss_kinds
 
 
 @pytest.mark.usefixtures("folders")
@@ -118,6 +119,14 @@ def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, line_e
         (MINIMAL + '[scst]\nsteps = 1\nsources = ["other"]', "other"),
         (MINIMAL + 'images = "${NO_SUCH_VARIABLE}"', "NO_SUCH_VARIABLE"),
         (MINIMAL + r'images = "C:\photos"', "single quotes"),
+        (MINIMAL + r'images = "C:\new"', "single quotes"),
+        (MINIMAL + "images = \u201cphotos\u201d", "curly quotes"),
+        (MINIMAL + "images = photos", r"line 6, column 10\)\.$"),
+        (MINIMAL + 'images = "photos', r"end of document\)\.$"),
+        (MINIMAL.replace('"x"', '"café"'), r"name: 'café' cannot be a name\. Use [\w ,]+\.$"),
+        (MINIMAL + 'style = "zły"', r"sources.0.style: 'zły' cannot be a name\. Use [\w ,]+\.$"),
+        (MINIMAL + '[dictionary]\ntemplate = "a photo"', "needs one {}"),
+        (MINIMAL + '[scst]\nsteps = 1\nsources = ["photos"]\ninvented_penalty = 1', "needs scst.synonyms"),
         ('skip_sources = ["other"]\n' + MINIMAL, "skip_sources"),
         ('start_from = "b"\nvocabulary_size = 600\n' + MINIMAL, "decides vocabulary_size"),
         ('extends = "recipe.toml"', "extends itself"),
@@ -126,6 +135,6 @@ def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, line_e
     ids=lambda _: "",
 )
 def test_a_bad_recipe_names_its_cause(tmp_path, text, cause):
-    (tmp_path / "recipe.toml").write_text(text)
+    (tmp_path / "recipe.toml").write_text(text, "utf-8")
     with pytest.raises(DataError, match=cause):
         load_recipe(tmp_path / "recipe.toml")

@@ -94,7 +94,7 @@ def test_a_run_keeps_its_best_checkpoint_its_curves_and_a_list_of_what_it_skippe
 def test_a_later_worse_score_does_not_replace_the_best(data, tmp_path, monkeypatch):
     scores = iter([10.0, 30.0, 20.0])
     monkeypatch.setattr("train.task.corpus_cider", lambda *_: next(scores))
-    text = f'[validation]\npath = "{data}/shapes"\n[training]\nvalidate_every = 2'
+    text = f'[validation]\npath = "{data.as_posix()}/shapes"\n[training]\nvalidate_every = 2'
     best = load_bundle(train(write_recipe(tmp_path / "a", data / "small.toml", text)))
     at_four = load_bundle(train(write_recipe(tmp_path / "b", data / "small.toml", "[training]\nsteps = 4")))
     torch.testing.assert_close(best.network.state_dict(), at_four.network.state_dict())
@@ -159,8 +159,8 @@ def test_scst_raises_the_reward_on_real_photos(shared_data, tmp_path):
     (tmp_path / "few.jsonl").write_text("\n".join(rows))
     recipe = tmp_path / "scst.toml"
     recipe.write_text(
-        f'name = "tuned"\nstart_from = "{STARTER}"\n'
-        f'[[sources]]\nname = "coco"\npath = "few.jsonl"\nimages = "{shared_data}/coco/train"\n'
+        f'name = "tuned"\nstart_from = "{STARTER.as_posix()}"\n'
+        f'[[sources]]\nname = "coco"\npath = "few.jsonl"\nimages = "{shared_data.as_posix()}/coco/train"\n'
         '[scst]\nsources = ["coco"]\nsteps = 10\nbatch_size = 4\nlearning_rate = 1e-4'
     )
     rewards = [step["reward"] for step in history(train(recipe), "scst")]
@@ -168,7 +168,7 @@ def test_scst_raises_the_reward_on_real_photos(shared_data, tmp_path):
 
 
 def test_the_starters_methods_teach_a_small_network_to_write_a_marked_word(data, tmp_path):
-    text = f'wordnet = "{write_wordnet(tmp_path)}"\nnaming_margin = 0.0\n[encoder]\nexact_share = 0.3\n'
+    text = f'wordnet = "{write_wordnet(tmp_path).as_posix()}"\nnaming_margin = 0.0\n[encoder]\nexact_share = 0.3\n'
     text += '[model]\nmarks = true\nmeshed = true\n[text_only]\nvectors = "tower"\nborrow_share = 0.5\n'
     text += '[training]\nsteps = 200\nmicro_batch_size = 10\nmark_share = 0.6\noptimizer = "adamw"\n'
     text += 'learning_rate = 0.01\n[scst]\nsources = ["text.txt"]\nsteps = 2\nbatch_size = 2\n'
@@ -188,9 +188,12 @@ def test_the_starters_methods_teach_a_small_network_to_write_a_marked_word(data,
 
 def test_a_scorer_is_tuned_from_a_recipe_and_never_replaces_another_kind_of_file(data, trained, tmp_path):
     recipe, out = tmp_path / "recipe.toml", tmp_path / "scorer.safetensors"
-    sources = "".join(f'[[sources]]\nname = "{name}"\npath = "{data}/shapes"\n' for name in ("real", "made"))
+    sources = "".join(
+        f'[[sources]]\nname = "{name}"\npath = "{data.as_posix()}/shapes"\n' for name in ("real", "made")
+    )
     recipe.write_text(
-        f'name = "s"\nstart_from = "{trained}"\nencoder.cache = "{data}/features.sqlite"\n{sources}'
+        f'name = "s"\nstart_from = "{trained.as_posix()}"\n'
+        f'encoder.cache = "{data.as_posix()}/features.sqlite"\n{sources}'
         '[scorer]\nsteps = 20\nnear_misses = 1\ngenerated_sources = ["made"]'
     )
     cli.tune_scorer(recipe, out, "cpu")

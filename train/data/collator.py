@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-import faiss
 import numpy as np
 import torch
 from torch import Tensor
@@ -35,8 +34,6 @@ class Collator:
         self._bundle, self._device = bundle, device
         self._index = KeywordIndex(bundle.dictionary, device.index)
         self._spell = lru_cache(maxsize=None)(lambda at: bundle.tokenizer.encode(bundle.dictionary.words[at]))
-        # For few queries FAISS reads the whole dictionary once each; a matrix product reads it once.
-        faiss.cvar.distance_compute_blas_threshold = 1
 
     def keywords(self, vectors: Floats) -> list[list[int]]:
         """Places in the dictionary, found as they are when serving."""

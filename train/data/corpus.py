@@ -1,5 +1,7 @@
 """An on-disk index of a run's examples, so that memory does not grow with the data."""
 
+import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from pathlib import Path
 
 from model.bundle import SourceRecord
 from model.errors import DataError
+from model.text.escaping import as_unicode
 from train.sources import Sample, Skipped
 
 _SCHEMA = """
@@ -16,6 +19,7 @@ _SCHEMA = """
         source INTEGER, row INTEGER, image BLOB, caption TEXT, PRIMARY KEY (source, row)) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS by_image ON examples (source, image) WHERE image IS NOT NULL;
     CREATE TABLE IF NOT EXISTS pictures (image BLOB PRIMARY KEY, path BLOB, data BLOB);
+    CREATE TABLE IF NOT EXISTS objects (source INTEGER, image BLOB, names TEXT, PRIMARY KEY (source, image));
     CREATE TABLE IF NOT EXISTS skipped (source INTEGER, key BLOB, reason BLOB);
 """
 
@@ -33,6 +37,7 @@ class Checked:
 
     sample: Sample
     digest: bytes | None
+    objects: list[str] | None = None  # What the image holds, if that is known.
 
 
 class Corpus:
@@ -54,7 +59,7 @@ class Corpus:
             for item in items:
                 if isinstance(item, Skipped):
                     problem = f"{item.key}: {item.reason}"
-                    row = (source, _to_bytes(item.key), _to_bytes(item.reason))
+                    row = (source, as_unicode(item.key).encode(), as_unicode(item.reason).encode())
                     self._db.execute("INSERT INTO skipped VALUES (?, ?, ?)", row)
                     continue
                 rows = [(source, captions + at, item.digest, t) for at, t in enumerate(item.sample.captions)]
@@ -62,6 +67,9 @@ class Corpus:
                 captions += len(rows)
                 if item.digest is not None:
                     images += 1
+                    if item.objects is not None:
+                        labels = (source, item.digest, json.dumps(item.objects))
+                        self._db.execute("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", labels)
                     if keep_pictures:
                         self._keep(item.digest, item.sample)
             if not captions:
@@ -101,26 +109,23 @@ class Corpus:
         query = "SELECT caption FROM examples INDEXED BY by_image WHERE source = ? AND image = ?"
         return [caption for (caption,) in self._db.execute(query, (source, digest))]
 
+    def objects(self, source: int, digest: bytes | None) -> list[str] | None:
+        query = "SELECT names FROM objects WHERE source = ? AND image = ?"
+        found = self._db.execute(query, (source, digest)).fetchone()
+        return json.loads(found[0]) if found else None
+
     def picture(self, digest: bytes) -> bytes:
         path, data = self._db.execute("SELECT path, data FROM pictures WHERE image = ?", (digest,)).fetchone()
-        return Sample(digest.hex(), (), data if path is None else Path(_to_text(path))).read_image()
+        return Sample(digest.hex(), (), data if path is None else Path(os.fsdecode(path))).read_image()
 
     def skipped(self, source: int) -> Iterator[Skipped]:
         for key, reason in self._db.execute("SELECT key, reason FROM skipped WHERE source = ?", (source,)):
-            yield Skipped(_to_text(key), _to_text(reason))
+            yield Skipped(key.decode(errors="backslashreplace"), reason.decode(errors="backslashreplace"))
 
     def close(self) -> None:
         self._db.close()
 
     def _keep(self, digest: bytes, sample: Sample) -> None:
         image = sample.image
-        place = (_to_bytes(str(image.resolve())), None) if isinstance(image, Path) else (None, image)
+        place = (os.fsencode(image.resolve()), None) if isinstance(image, Path) else (None, image)
         self._db.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", (digest, *place))
-
-
-def _to_bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")  # A file's name need not be valid UTF-8.
-
-
-def _to_text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")

@@ -3,7 +3,7 @@
 import csv
 import itertools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,11 +21,12 @@ from model.errors import DataError
 from model.runtime.hardware import Hardware
 from model.text.escaping import as_cell, as_line
 from train.data.cache import FeatureCache, cache_name
-from train.data.corpus import Corpus, Example
+from train.data.corpus import Checked, Corpus, Example
 from train.data.embedding import Embedder
 from train.data.filters import screened
 from train.data.pictures import Pictures, View
 from train.data.sampler import Stream
+from train.evaluation.metrics.objects import ObjectLabels
 from train.keywords.wordnet import WordNet
 from train.loop.parallel import World
 from train.progress import say, tracked
@@ -86,6 +87,8 @@ class Workspace:
                 if not self.corpus.has(number):
                     samples = screen(screened(read_source(source), source.clean, source.match))
                     checked = self.pictures.check(itertools.islice(samples, source.limit))
+                    if source.objects:
+                        checked = _with_objects(checked, source.objects, source.name)
                     shown = tracked(checked, f"Reading {source.name}", source.limit)
                     keep = keep_pictures or not self.recipe.encoder.cache_features
                     self.corpus.add(number, source.name, source.style, shown, keep)
@@ -150,3 +153,16 @@ class Workspace:
         if precision == "fast":  # A GPU has no use for it when serving, but a CPU will see these features.
             return encoder.through(MergingTower(tower.visual, spec.mean, spec.std))
         return encoder
+
+
+def _with_objects(items: Iterable[Checked | Skipped], path: Path, name: str) -> Iterator[Checked | Skipped]:
+    labels, found = ObjectLabels(path), 0
+    for item in items:
+        if isinstance(item, Checked) and item.digest:
+            # A shard's member is keyed as shard:stem.
+            objects = labels.of(item.sample.key, item.sample.key.rpartition(":")[2])
+            item, found = replace(item, objects=objects), found + (objects is not None)
+        yield item
+    if not found:
+        raise DataError(f"{path} lists no image of the source {name}. Key it by the images' file names.")
+    say(f"{name}: {found} images have their objects listed")

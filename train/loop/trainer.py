@@ -15,6 +15,7 @@ from model.bundle import Bundle, save_bundle
 from model.errors import DataError
 from model.network import Captioner
 from train.data.sampler import Sampler
+from train.loop.averaging import averaged
 from train.loop.checkpoints import Position, load_checkpoint, restore_moments, save_checkpoint
 from train.loop.history import History
 from train.loop.optimizers import learning_rate, make_optimizer
@@ -48,6 +49,7 @@ class Trainer:
     folder: Path
     world: World
     seed: int
+    built_on: bool = False  # A later stage has started from its best weights, which must then stay.
 
     def run(self) -> None:
         stage, checkpoint = self.stage, self.folder / "checkpoint.pt"
@@ -61,8 +63,9 @@ class Trainer:
         if moments:
             restore_moments(network, optimizer, moments)
         self.sampler.cursors, best = list(at.cursors), at.best
-        if at.step >= stage.steps:  # `steps` may have been lowered to finish early.
-            self._keep_if_best(network, best)
+        settled = self.built_on and (self.folder / "best").exists()
+        if at.step >= stage.steps and not settled:  # `steps` may have been lowered to finish early.
+            self._keep_if_best(network, at.step, best)
         with (
             History(self.folder, at.step, self.world.leader) as history,
             progress_bar(f"Training {self.folder.name}", stage.steps, at.step, self.world.leader) as advance,
@@ -70,8 +73,9 @@ class Trainer:
             for step in range(at.step + 1, stage.steps + 1):
                 figures = self._step(network, optimizer, step)
                 last = step == stage.steps
-                validating = last or (self.validate is not None and step % stage.validate_every == 0)
-                if validating and (score := self._keep_if_best(network, best)) is not None:
+                periodic = self.validate is not None or stage.average > 1
+                validating = last or (periodic and step % stage.validate_every == 0)
+                if validating and (score := self._keep_if_best(network, step, best)) is not None:
                     figures[VALIDATION_SCORE], best = score, max(score, best or 0)
                     say(f"Step {step}: validation CIDEr {score:.1f} (best {best:.1f})")
                 history.add(step, figures)
@@ -104,10 +108,13 @@ class Trainer:
         optimizer.zero_grad()
         return {self.objective.figure: self.world.mean(figure), "learning_rate": rate, "gradient_norm": norm}
 
-    def _keep_if_best(self, network: Captioner, best: float | None) -> float | None:
-        self.bundle.network.load_state_dict({name: whole(w) for name, w in network.state_dict().items()})
+    def _keep_if_best(self, network: Captioner, step: int, best: float | None) -> float | None:
+        weights = {name: whole(weight) for name, weight in network.state_dict().items()}
         if not self.world.leader:
             return None
+        if self.stage.average > 1:
+            weights = averaged(weights, step, self.stage.average, self.folder / "snapshots")
+        self.bundle.network.load_state_dict(weights)
         score = self.validate(self.bundle) if self.validate else None
         if score is None or best is None or score > best:
             scores = {} if score is None else {VALIDATION_SCORE: round(score, 1)}

@@ -1,5 +1,9 @@
-"""Self-critical sequence training: raise the beam's captions that beat the beam's mean CIDEr-D."""
+"""Self-critical sequence training: raise the beam's captions that beat the beam's mean reward.
 
+The reward is CIDEr-D, less a penalty for each object that a caption names and its picture lacks.
+"""
+
+import operator
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -16,6 +20,7 @@ from model.text.tokenizer import END
 from train.data.feed import Draw, Feed, split_evenly
 from train.data.sampler import Sampler
 from train.evaluation.metrics.cider import CiderD
+from train.evaluation.metrics.objects import ObjectNames
 from train.evaluation.metrics.words import tokenize
 from train.loop.parallel import whole
 from train.objectives.cross_entropy import CrossEntropy
@@ -44,6 +49,7 @@ class Scst:
         settings = CrossEntropyStage(steps=1, micro_batch_size=stage.micro_batch_size * stage.beam_size)
         self._rehearsal = CrossEntropy(settings, feed, bundle, always_marked=styles)
         self._generator, self._collator = Generator(bundle), self._rehearsal.collator
+        self._names = ObjectNames.read(stage.synonyms) if stage.synonyms else None
         lender = feed.text_only if stage.borrowed_references else None
         self._lenders = {style: lender.captions(style) for style in styles} if lender else {}
         items = feed.items(list(space.corpus.spread_rows(sources, _DOCUMENTS)), 0, borrow=False)
@@ -75,8 +81,9 @@ class Scst:
         for row, (references, beam) in enumerate(
             zip(self._references(items, inputs.vector), beams, strict=True)
         ):
-            texts = map(self._generator.text, beam)
-            rewards = self._cider.scores([reward_words(text) for text in texts], references)
+            texts = [self._generator.text(found) for found in beam]
+            ciders = self._cider.scores(map(reward_words, texts), references)
+            rewards = list(map(operator.sub, ciders, self._penalties(items[row], texts)))
             baseline = sum(rewards) / len(rewards)
             total_reward += baseline
             for found, reward in zip(beam, rewards, strict=True):
@@ -88,6 +95,14 @@ class Scst:
         log_probs = network(inputs.grid[rows], inputs.vector[rows], inputs.prompt.take(rows), padded)
         chosen = log_probs.gather(1, padded[padded >= 0][:, None])[:, 0]
         return -(chosen * torch.tensor(gains, device=chosen.device)).sum(), total_reward
+
+    def _penalties(self, item: Draw, texts: Sequence[str]) -> list[float]:
+        """Captions alone mention too little of a picture to say what it lacks, so this needs its labels."""
+        corpus, image = self._feed.space.corpus, item.example.image
+        if not (self._names and image) or (labels := corpus.objects(item.source, image)) is None:
+            return [0.0] * len(texts)
+        there = self._names.present(labels, corpus.references(item.source, image))
+        return [self._stage.invented_penalty * len(self._names.find(text) - there) for text in texts]
 
     def _sample(self, items: list[Draw]) -> list[list[list[str]]]:
         """The references of items that are all pairs or all text."""

@@ -66,7 +66,10 @@ def gather(space: Workspace, bundle: Bundle, stage: ScorerStage) -> Vectors:
             space.corpus.references(source, pair.image or b"")
             for (source, _), pair in zip(rows, pairs, strict=True)
         )
-        wrong = [near_miss(pair.caption, own, random) for pair, own in zip(pairs, truths, strict=True)]
+        wrong = [
+            near_miss(pair.caption, own, random, stage.near_miss_kinds)
+            for pair, own in zip(pairs, truths, strict=True)
+        ]
         if possible := [row for row, text in enumerate(wrong) if text]:
             misses[possible] = texts([text for text in wrong if text])
     others: list[Example] = list(space.corpus.spread(made, stage.pairs)) if made else []

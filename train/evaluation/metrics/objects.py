@@ -68,7 +68,7 @@ class ObjectLabels:
     """Which objects each picture holds."""
 
     def __init__(self, path: Path) -> None:
-        """The file maps ids or file names to lists of objects. It may hold several such maps, under any names."""
+        """The file maps ids or file names to lists of objects, or holds several such maps by name."""
         document = read_json(path)
         parts = list(document.values()) if isinstance(document, dict) else []
         maps = parts if all(isinstance(part, dict) for part in parts) else [document]
@@ -77,7 +77,7 @@ class ObjectLabels:
             raise DataError(f'{path} should list each image\'s objects, as in {{"42": ["dog", "couch"]}}.')
 
     def of(self, file_name: str, image_id: str = "") -> list[str] | None:
-        """None for a picture that is not listed. COCO's file names end in their ids, so these need no other."""
+        """None for a picture that is not listed. A COCO file's name gives its id."""
         file = PurePath(file_name)
         keys = (
             image_id,

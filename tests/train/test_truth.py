@@ -1,0 +1,61 @@
+"""SCST's penalty for invented objects, and averaged checkpoints."""
+
+import json
+
+import pytest
+import torch
+
+from model.bundle import load_bundle
+from model.errors import DataError
+from tests.train.conftest import COLOURS, SHAPES, history, train, write_recipe
+from train.loop.averaging import averaged
+
+
+def test_scst_learns_to_name_fewer_objects_that_are_not_there(data, trained, tmp_path):
+    # No reference names a shape, and the labels deny it, so the penalty alone tells against the habit.
+    files = [f"{colour}-{shape}.png" for colour in COLOURS for shape in SHAPES]
+    (tmp_path / "t.csv").write_text("image,caption\n" + "".join(f"{name},Zzz\n" for name in files))
+    (tmp_path / "objects.json").write_text(json.dumps({name: [] for name in files}))
+    (tmp_path / "synonyms.txt").write_text("circle\nsquare\n")
+    text = f"""name = "true"
+        start_from = '{trained}'
+        encoder.cache = '{data / "features.sqlite"}'
+        sources = [{{ path = "t.csv", images = '{data / "shapes"}', objects = "objects.json" }}]
+        [scst]
+        sources = ["t.csv"]
+        synonyms = "synonyms.txt"
+        invented_penalty = 2
+        steps = 8
+        batch_size = 6
+        beam_size = 8
+        learning_rate = 0.01
+        """
+    (tmp_path / "recipe.toml").write_text(text)
+    rewards = [step["reward"] for step in history(train(tmp_path / "recipe.toml"), "scst")]
+    assert rewards[0] < -1
+    assert rewards[-1] > rewards[0] + 0.5
+
+
+def test_labels_that_fit_no_image_are_refused(data, tmp_path):
+    (tmp_path / "objects.json").write_text('{"other.png": ["dog"]}')
+    text = f"[[sources]]\npath = '{data / 'shapes'}'\nobjects = 'objects.json'"
+    with pytest.raises(DataError, match="lists no image of the source shapes"):
+        train(write_recipe(tmp_path, data / "small.toml", text))
+
+
+def test_a_resumed_run_ends_with_the_mean_of_its_last_snapshots(data, tmp_path):
+    reached = []
+    for steps in (2, 4, 6):
+        text = f"[training]\nsteps = {steps}\nvalidate_every = 2\naverage = 2"
+        out = train(write_recipe(tmp_path, data / "small.toml", text))
+        reached.append(torch.load(tmp_path / "bundle.run" / "cross-entropy" / "checkpoint.pt")["weights"])
+    mean = {name: (reached[1][name] + reached[2][name]) / 2 for name in reached[2]}
+    torch.testing.assert_close(load_bundle(out).network.state_dict(), mean, atol=1e-3, rtol=1e-3)
+    assert (mean["words.weight"] - reached[2]["words.weight"]).abs().max() > 5e-3
+
+
+def test_a_step_that_is_done_again_gives_the_same_mean(tmp_path):
+    steps = (1, 2, 3, 4, 4, 5)
+    means = [averaged({"w": torch.tensor(3.0 * step)}, step, 3, tmp_path)["w"].item() for step in steps]
+    assert means == pytest.approx([3, 4.5, 6, 9, 9, 12])
+    assert len(list(tmp_path.iterdir())) == 3
