@@ -142,8 +142,10 @@ def main() -> None:
         if importlib.util.find_spec("tensorboard") is None:
             raise UnicapError("unicap-train needs the extra [train]. In the checkout: pip install '.[train]'")
         from train.evaluation.command import evaluate
+        from train.labelling.command import label
 
         app.command()(evaluate)
+        app.command()(label)
         app()
     except UnicapError as error:
         sys.exit(f"Error: {error}")

@@ -31,7 +31,7 @@ class Sampler:
         self._human = np.array([stream.human for stream in streams])
         if self._least_human and not self._human.any():
             raise DataError(
-                "Every batch must hold human-annotated pairs, and no source with images has that style. "
+                "Every batch must hold human-annotated pairs, and no source has them. "
                 "Add one, or set training.min_human_share = 0."
             )
         self.cursors = [0] * len(streams)

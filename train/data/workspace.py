@@ -32,9 +32,12 @@ from train.loop.parallel import World
 from train.progress import say, tracked
 from train.recipe import HUMAN, Recipe
 from train.sources import Sample, Skipped, read_source
+from train.sources.reader import is_model_labelled
+from train.sources.source import MODEL_LABELLED
 
 Screen = Callable[[Iterable[Sample | Skipped]], Iterable[Sample | Skipped]]
 
+_MODEL_MARK = f" ({MODEL_LABELLED})"  # After a source's name, in the corpus and so in the bundle's manifest.
 VALIDATION = -1  # The validation set's number in the corpus; sources count from 0.
 
 
@@ -91,14 +94,15 @@ class Workspace:
                         checked = _with_objects(checked, source.objects, source.name)
                     shown = tracked(checked, f"Reading {source.name}", source.limit)
                     keep = keep_pictures or not self.recipe.encoder.cache_features
-                    self.corpus.add(number, source.name, source.style, shown, keep)
+                    name = source.name + _MODEL_MARK * is_model_labelled(source)
+                    self.corpus.add(number, name, source.style, shown, keep)
                 count = 0
                 for skipped in self.corpus.skipped(number):
                     count += 1
                     table.writerow(as_cell(as_line(text)) for text in (source.name, *astuple(skipped)))
                 record = self.corpus.record(number)
                 note = f"; {count} skipped, listed in {listing}" if count else ""
-                say(f"{source.name}: {record.images} images, {record.captions} captions{note}")
+                say(f"{record.name}: {record.images} images, {record.captions} captions{note}")
         if self.recipe.validation and not self.corpus.record(VALIDATION).images:
             raise DataError("The validation set has no images. Name one that has, or remove [validation].")
 
@@ -106,7 +110,7 @@ class Workspace:
         streams = []
         for source in sources:
             record, weight = self.corpus.record(source), self.recipe.sources[source].weight
-            human = record.style == HUMAN and record.images > 0
+            human = record.style == HUMAN and record.images > 0 and not record.name.endswith(_MODEL_MARK)
             streams.append(Stream(source, record.captions, weight or record.captions, human))
         return streams
 

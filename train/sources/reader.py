@@ -14,8 +14,8 @@ from train.sources.formats.shards import SHARD_SUFFIXES, is_pattern, read_shards
 from train.sources.formats.sidecars import is_hidden, read_sidecars
 from train.sources.formats.tables import looks_like_table, read_table
 from train.sources.locating import is_image_name
-from train.sources.rows import read_rows
-from train.sources.source import Sample, Skipped, Source
+from train.sources.rows import Row, read_rows
+from train.sources.source import MODEL_LABELLED, Sample, Skipped, Source
 
 _METADATA_NAMES = tuple(
     f"metadata.{kind}{packed}" for kind in ("jsonl", "csv", "tsv") for packed in ("", ".gz")
@@ -45,6 +45,16 @@ def read_source(source: Source) -> Iterator[Sample | Skipped]:
         ) from error
     if empty:
         raise DataError(f"{source.path} holds no captions. Check `path`.")
+
+
+def is_model_labelled(source: Source) -> bool:
+    """Whether `unicap-train label` wrote it, or it says the same of itself in its first row."""
+    path = source.path.expanduser()
+    path = path / "metadata.jsonl" if path.is_dir() else path
+    if not (path.name.lower().removesuffix(".gz").endswith(".jsonl") and path.is_file()):
+        return False
+    first = next(json_rows(source.model_copy(update={"path": path})), None)
+    return isinstance(first, Row) and first.cells.get("origin") == MODEL_LABELLED
 
 
 def _read(source: Source) -> Iterator[Sample | Skipped]:

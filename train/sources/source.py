@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from model.errors import DataError
 
+MODEL_LABELLED = "model-labelled"  # The `origin` of a row whose captions a model wrote.
+
 Format = Literal[
     "auto", "coco", "karpathy", "flickr", "table", "jsonl", "folder", "webdataset", "text", "entities"
 ]
