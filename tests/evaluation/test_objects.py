@@ -3,6 +3,8 @@ import pytest
 from model.errors import DataError, OptionError
 from tests.evaluation.benchmark import write_captions, write_json
 from train.evaluation.metrics.objects import ObjectLabels, ObjectNames
+from train.evaluation.references import read_references
+from train.sources.decoding import read_json
 
 SYNONYMS = """person, man, woman, baby, passenger
 dog, puppy
@@ -69,3 +71,19 @@ def test_bad_object_files_are_refused(run, flags, tmp_path, document, more, mess
         run(*flags, "--objects", write_json(tmp_path / "o.json", document), *more)
     with pytest.raises(OptionError, match="need --objects"):
         run(*flags)
+
+
+def test_public_runs_invent_as_many_objects_as_the_docs_say(score, shared_data, tmp_path):
+    references = shared_data / "coco" / "test.json"
+    ours = {item.key for item in read_references(references)}
+    for name, expected in (("vinvl_base", 4.6), ("blip2", 3.2)):
+        entries = [
+            one
+            for one in read_json(shared_data / "scores" / f"{name}.json.gz")
+            if str(one["image_id"]) in ours
+        ]
+        flags = ("--captions", write_json(tmp_path / "c.json", entries), "--metrics", "objects")
+        scores = score(
+            "--references", references, *flags, "--objects", references.with_name("objects.json.gz")
+        )
+        assert scores["chair_s"] == pytest.approx(expected, abs=0.05)

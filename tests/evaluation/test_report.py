@@ -23,7 +23,7 @@ def test_shows_the_worst_caption_first_beside_its_photo_and_as_text(run, referen
     page = render(run, references, write_captions(tmp_path / "c.json", COLOURS["red"], "grass", marked_up))
     assert re.findall("<h3>(.*?)</h3>", page) == [escape(marked_up), "grass", COLOURS["red"]]
     assert "<b>" not in page
-    assert photos(page)[0].size == (256, 128)
+    assert photos(page)[0].size == (64, 32)
     assert photos(page)[0].getpixel((9, 9))[2] > 250
 
 
@@ -33,7 +33,7 @@ def test_a_turned_photo_is_upright_and_a_damaged_one_is_named(run, references, p
     Image.new("RGB", (64, 32)).save(tmp_path / "val" / "red.png", "JPEG", exif=exif)
     (tmp_path / "val" / "blue.png").write_bytes(b"")
     page = render(run, references, perfect)
-    assert sorted(photo.size for photo in photos(page)) == [(128, 256), (256, 128)]
+    assert sorted(photo.size for photo in photos(page)) == [(32, 64), (64, 32)]
     assert "No photo. The image is empty" in page
 
 

@@ -168,7 +168,8 @@ def test_scst_raises_the_reward_on_real_photos(shared_data, tmp_path):
 
 
 def test_the_starters_methods_teach_a_small_network_to_write_a_marked_word(data, tmp_path):
-    text = f'wordnet = "{write_wordnet(tmp_path).as_posix()}"\nnaming_margin = 0.0\n[encoder]\nexact_share = 0.3\n'
+    text = f'wordnet = "{write_wordnet(tmp_path).as_posix()}"\nnaming_margin = 0.0\n'
+    text += "[encoder]\nexact_share = 0.3\n"
     text += '[model]\nmarks = true\nmeshed = true\n[text_only]\nvectors = "tower"\nborrow_share = 0.5\n'
     text += '[training]\nsteps = 200\nmicro_batch_size = 10\nmark_share = 0.6\noptimizer = "adamw"\n'
     text += 'learning_rate = 0.01\n[scst]\nsources = ["text.txt"]\nsteps = 2\nbatch_size = 2\n'

@@ -13,11 +13,11 @@ import torch
 from torch import Tensor
 
 from model.encoders.spec import ClipSpec, Precision
+from model.encoders.store import graph_id
 from model.errors import DataError
 from model.features import ImageFeatures
 
 _FORMAT = 1
-_REVISION = 1  # Of the features' values. A new export of the same encoder must not orphan users' caches.
 _SCHEMA = """
     PRAGMA synchronous=NORMAL;
     CREATE TABLE IF NOT EXISTS about (format INTEGER, encoder TEXT, label TEXT);
@@ -32,7 +32,7 @@ def image_digest(data: bytes) -> bytes:
 
 
 def cache_name(spec: ClipSpec, precision: Precision, grid_side: int | None) -> str:
-    return f"{spec.fingerprint}-{spec.available(precision)}-r{_REVISION}-grid{grid_side or spec.grid_side}"
+    return f"{graph_id(spec, spec.available(precision))}-grid{grid_side or spec.grid_side}"
 
 
 class FeatureCache:

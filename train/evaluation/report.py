@@ -5,12 +5,10 @@ import io
 from collections.abc import Sequence
 from html import escape
 
-from PIL import Image, ImageOps
+from PIL import Image
 
 from model.errors import ImageError
-from model.images import ImageLimits, Preprocessing, decode_image
-from model.images.formats import identify
-from model.images.readers import open_image
+from model.images import decode_whole
 from train.evaluation.metrics import Scorecard
 from train.evaluation.references import Photos, Result
 
@@ -80,17 +78,8 @@ def _card(result: Result, cider: Sequence[float], photos: Photos | None) -> str:
 
 
 def _thumbnail(data: bytes) -> str:
-    """The pixels as the encoder gets them, stretched back to the photo's own shape."""
-    square = Image.fromarray(decode_image(data, Preprocessing(_SIDE, "squash", "bicubic")))
-    try:
-        with open_image(data, identify(data), ImageLimits()) as file:
-            file.draft(None, (_SIDE, _SIDE))
-            size = ImageOps.exif_transpose(file).size
-    except Exception:  # decode_image forgives faults, such as broken EXIF, that plain Pillow does not.
-        size = square.size
-    width, height = (max(1, round(_SIDE * side / max(size))) for side in size)
     jpeg = io.BytesIO()
-    square.resize((width, height)).save(jpeg, "JPEG", quality=80)
+    Image.fromarray(decode_whole(data, _SIDE)).save(jpeg, "JPEG", quality=80)
     return base64.b64encode(jpeg.getvalue()).decode()
 
 

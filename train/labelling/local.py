@@ -28,8 +28,8 @@ class LocalTeacher:
         except Exception as error:  # The hub client and transformers share no narrower base class.
             cause = str(error).strip().partition("\n")[0][:300]
             raise DataError(
-                f"Cannot load {name} as an image-to-text model: {cause} Check --teacher and the connection to "
-                "the model hub."
+                f"Cannot load {name} as an image-to-text model: {cause} "
+                "Check --teacher and the connection to the model hub."
             ) from error
         self.model.to(self.device, torch.bfloat16 if self.device.type == "cuda" else torch.float32).eval()
         self.chats = bool(getattr(self.processor, "chat_template", None))
@@ -75,7 +75,7 @@ class LocalTeacher:
     def _generate(self, inputs: dict[str, Tensor], **search: Any) -> list[str]:
         rows = self.model.generate(**inputs, **search, num_beams=1, max_new_tokens=self._settings.max_tokens)
         asked = inputs.get("input_ids")
-        # A decoder alone repeats its prompt. Other models begin with a start token, which may be their end too.
+        # A decoder alone repeats its prompt. Others begin with a start token, which may be their end too.
         repeats = asked is not None and torch.equal(rows[0, : asked.shape[1]], asked[0])
         written = rows[:, asked.shape[1] if repeats and asked is not None else 1 :].tolist()
         texts = self.tokenizer.batch_decode(written, skip_special_tokens=True)
