@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from model.bundle import load_manifest
 from model.errors import DataError, UnicapError
-from tests.train.conftest import train, write_recipe
+from tests.train.conftest import drawing, train, write_recipe
 from train.labelling.command import label
 from train.sources import Source, read_source
 
@@ -139,6 +139,8 @@ def test_one_file_has_one_teacher(server):
 
 
 def test_training_marks_the_labels_and_does_not_count_them_as_peoples(server, data, tmp_path):
+    for path in Path("photos").iterdir():
+        path.write_bytes(drawing("red", "circle"))  # Other tests have put it in the feature cache.
     run(*server.flags)
     text = "[[sources]]\npath = 'labels.jsonl'\n[training]\nsteps = 1\n"
     with pytest.raises(DataError, match="must hold human-annotated pairs"):
@@ -162,8 +164,10 @@ SIZES = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "nu
 def chat_model():
     torch.manual_seed(0)
     config = transformers.LlavaConfig(
-        transformers.CLIPVisionConfig(**SIZES, image_size=16, patch_size=8),
-        transformers.LlamaConfig(**SIZES, vocab_size=11, pad_token_id=0, eos_token_id=1, bos_token_id=None),
+        vision_config=transformers.CLIPVisionConfig(**SIZES, image_size=16, patch_size=8),
+        text_config=transformers.LlamaConfig(
+            **SIZES, vocab_size=11, pad_token_id=0, eos_token_id=1, bos_token_id=None
+        ),
         image_token_index=2,
         vision_feature_layer=-1,
     )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from train.recipe import MissKind
 from train.scorer.near_misses import near_miss
 
-RICH = "Two women sitting behind a dog in a red hat and a blue coat on a wooden bench."
+RICH = "Two women see a man sitting behind a dog in a red hat and a blue coat on a wooden bench."
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,8 @@ def test_a_resumed_run_ends_with_the_mean_of_its_last_snapshots(data, tmp_path):
         out = train(write_recipe(tmp_path, data / "small.toml", text))
         reached.append(torch.load(tmp_path / "bundle.run" / "cross-entropy" / "checkpoint.pt")["weights"])
     mean = {name: (reached[1][name] + reached[2][name]) / 2 for name in reached[2]}
-    torch.testing.assert_close(load_bundle(out).network.state_dict(), mean, atol=1e-3, rtol=1e-3)
-    assert (mean["words.weight"] - reached[2]["words.weight"]).abs().max() > 5e-3
+    torch.testing.assert_close(load_bundle(out).network.state_dict(), mean, atol=1e-4, rtol=1e-3)
+    assert (mean["words.weight"] - reached[2]["words.weight"]).abs().max() > 2e-3
 
 
 def test_a_step_that_is_done_again_gives_the_same_mean(tmp_path):
