@@ -47,10 +47,16 @@ def main(pairs: int = 10_000) -> None:
                 f"{folder}/out",
             ]
             process = subprocess.Popen([*command, "--device=cpu"])
-            _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                sys.exit("The run failed.")
-            print(f"{count} pairs: peak {usage.ru_maxrss * 1024 / 1e6:.0f} MB")
+            print(f"{count} pairs: peak {_peak_bytes(process.pid) / 1e6:.0f} MB")
+
+
+def _peak_bytes(child: int) -> int:
+    """Waits for it to end."""
+    if sys.platform == "linux":
+        _, status, usage = os.wait4(child, 0)
+        if status == 0:
+            return usage.ru_maxrss * 1024
+    sys.exit("The run failed, or this is not Linux.")
 
 
 def _write_data(folder: Path, count: int) -> None:

@@ -289,6 +289,8 @@ def _advice(text: str, error: str) -> str:
     line = text.split("\n")[int(number[1]) - 1 if number else -1]
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         return " Replace its curly quotes with straight ones."
+    if "\u00a0" in line:
+        return " Replace its non-breaking spaces, which come with text copied from a page, with plain ones."
     return f" {_BACKSLASHES}" if re.search(r'"[^"]*\\', line) else ""
 
 

@@ -3,10 +3,15 @@ import socket
 from itertools import chain, repeat
 
 import pytest
+from PIL import Image, ImageDraw
 
+from model.bundle import load_bundle, save_bundle
 from model.errors import DataError, OptionError, UnicapError
+from model.pipeline import Pipeline
+from model.runtime.hardware import Hardware
 from tests.library.front import scripted_front
-from tests.servers import toy_server
+from tests.servers import toy_engine, toy_server, wait_until
+from tests.toys import CPU, ToyEncoder, toy_bundle
 from train.sources.decoding import read_json
 
 
@@ -81,3 +86,27 @@ def test_a_service_that_is_down(run, references):
         unheard.bind(("127.0.0.1", 0))
         with pytest.raises(UnicapError, match="that the service is running"):
             run("--references", references, "--url", f"127.0.0.1:{unheard.getsockname()[1]}")
+
+
+@pytest.mark.parametrize("options", [(), ("--read-text", "always")], ids=" ".join)
+def test_a_bundle_gives_the_captions_that_its_service_gives(run, references, tmp_path, monkeypatch, options):
+    sign = Image.new("RGB", (320, 120), "white")
+    ImageDraw.Draw(sign).text((20, 30), "BAKERY", "black", font_size=56)
+    sign.save(tmp_path / "val" / "red.png")
+    save_bundle(toy_bundle(), tmp_path / "toy")
+    monkeypatch.setattr("model.encoders.local.local_encoder", lambda *_: ToyEncoder())
+    pipeline = Pipeline(load_bundle(tmp_path / "toy"), ToyEncoder(), Hardware(CPU))
+    common = (
+        "--references",
+        references,
+        "--metrics",
+        "diversity",
+        "--beam-size=1",
+        *options,
+        "--save-captions",
+    )
+    with toy_server(load=lambda: toy_engine(pipeline)) as server:
+        wait_until(lambda: server.http.get("/readyz").is_success)
+        run(*common, tmp_path / "served.json", "--url", server.url)
+    run(*common, tmp_path / "local.json", "--model", tmp_path / "toy", "--device=cpu")
+    assert read_json(tmp_path / "local.json") == read_json(tmp_path / "served.json")

@@ -122,6 +122,7 @@ def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, line_e
         (MINIMAL + r'images = "C:\photos"', "single quotes"),
         (MINIMAL + r'images = "C:\new"', "single quotes"),
         (MINIMAL + "images = \u201cphotos\u201d", "curly quotes"),
+        (MINIMAL + "limit =\u00a05", "non-breaking spaces"),
         (MINIMAL + "images = photos", r"line 6, column 10\)\.$"),
         (MINIMAL + 'images = "photos', r"end of document\)\.$"),
         (MINIMAL.replace('"x"', '"café"'), r"name: 'café' cannot be a name\. Use [\w ,]+\.$"),

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
 from model.api.client import Client, Failure, Retry, caption_in_order
 from model.api.reply import CaptionReply
 from model.errors import DataError, ImageError
-from model.images import decode_image
+from model.images import decode_image, decode_whole
 from train.evaluation.references import BenchmarkImage, Photos, Result
 from train.evaluation.settings import Settings
 from train.progress import say, tracked
@@ -49,7 +50,9 @@ def _caption_locally(
     from model.bundle import load_bundle
     from model.encoders.local import local_encoder
     from model.encoders.store import ClipStore
+    from model.pending import Pending
     from model.pipeline import Pipeline
+    from model.reading.reader import READING_SIDE, TextReader
     from model.runtime.hardware import Hardware
 
     bundle, hardware = load_bundle(settings.bundle), Hardware.choose(settings.device, settings.precision)
@@ -59,13 +62,25 @@ def _caption_locally(
     )
     pipeline.generator.check(settings.options)
 
+    reader = TextReader(hardware.threads)
+
     def decoded(image: bytes | Failure) -> np.ndarray | Failure:
         try:
             return image if isinstance(image, Failure) else decode_image(image, spec.preprocessing)
         except ImageError as error:
             return Failure("unreadable", str(error))
 
-    while batch := [decoded(image) for image in islice(images, _BATCH)]:
-        pixels = [one for one in batch if not isinstance(one, Failure)]
-        replies = pipeline.caption(np.stack(pixels), [settings.options] * len(pixels))[0] if pixels else []
-        yield from (one if isinstance(one, Failure) else replies.pop(0) for one in batch)
+    def finished(begun: CaptionReply | Pending, image: bytes) -> CaptionReply | Failure:
+        if not isinstance(begun, Pending):
+            return begun
+        try:
+            lines = reader.read(decode_whole(image, READING_SIDE)) if begun.read else ()
+        except ImageError as error:
+            return Failure("unreadable", str(error))
+        return pipeline.finish(begun, lines)[0]
+
+    while batch := [(image, decoded(image)) for image in islice(images, _BATCH)]:
+        pixels = [one for _, one in batch if not isinstance(one, Failure)]
+        begun = pipeline.begin(np.stack(pixels), [settings.options] * len(pixels))[0] if pixels else []
+        for image, one in batch:
+            yield one if isinstance(one, Failure) else finished(begun.pop(0), cast(bytes, image))
