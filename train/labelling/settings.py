@@ -50,5 +50,5 @@ class LabelSettings:
         return {
             "teacher": self.teacher,
             "prompt": self.prompt,
-            "tuned_on": self.tune_on and self.tune_on.name,
+            "tuned_on": self.tune_on.name if self.tune_on else None,
         }
