@@ -221,7 +221,7 @@ def test_new_styles_are_learnt_and_leave_the_old_ones_exactly_as_they_were(data,
         )
         source, out = Source(path=table, images=data / "shapes"), tmp_path / style
         add_style(style, source, base, out, 200, ClipStore(), CPU)
-        expected = [f"{template.format(*name).capitalize()}." for name in NAMES]
+        expected = [template.format(*name) for name in NAMES]
         assert [one.caption for one in caption(out, style)] == expected
         for old in load_bundle(base).manifest.styles:
             before, after = ([(c.caption, c.confidence) for c in caption(b, old)] for b in (base, out))
