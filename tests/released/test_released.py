@@ -16,6 +16,7 @@ from model.errors import DataError
 from model.options import Options
 from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
+from tests.released.behaviour import behaviour
 from tests.servers import UNICAP, toy_server
 from tests.toys import CPU, ToyEncoder, picture, toy_pixels
 from tests.train.conftest import history, train
@@ -58,11 +59,15 @@ def edit(recipe, old, new):
     return recipe
 
 
-def test_a_bundle_gives_the_captions_that_it_gave():
-    pipeline = Pipeline(load_bundle(FILES / "bundle"), ToyEncoder(), Hardware(CPU, precision="exact"))
-    replies = pipeline.caption(toy_pixels(2), [Options(beam_size=1, max_tokens=6)] * 2)[0]
-    assert [one.caption for one in replies] == EXPECTED["captions"]
-    assert [one.word for one in replies[0].keywords] == EXPECTED["keywords"]
+def test_a_bundle_gives_the_keywords_and_probabilities_that_it_gave_and_captions():
+    bundle = load_bundle(FILES / "bundle")
+    found = behaviour(bundle)
+    assert found["keywords"] == EXPECTED["keywords"]
+    assert found["log_probs"] == pytest.approx(EXPECTED["log_probs"], abs=1e-3)
+    (reply,), _ = Pipeline(bundle, ToyEncoder(), Hardware(CPU)).caption(
+        toy_pixels(1), [Options(max_tokens=6)]
+    )
+    assert reply.caption.endswith(".")
 
 
 def test_a_feature_cache_gives_its_images_and_texts(recipe):

@@ -11,12 +11,12 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from behaviour import behaviour
+
 from model.bundle import load_bundle, save_bundle
-from model.options import Options
-from model.pipeline import Hardware, Pipeline
 from tests.library.running import caption, numbered
 from tests.servers import toy_server
-from tests.toys import CPU, ToyEncoder, toy_bundle, toy_pixels
+from tests.toys import toy_bundle
 from tests.train.conftest import drawing, history, train
 
 RECIPE = """name = "shapes"
@@ -53,12 +53,7 @@ def main(root):
     shutil.copy("service/rpc/unicap.proto", root)
     os.chdir(root)
     save_bundle(toy_bundle(width=16, decoder_layers=1), root / "bundle")
-    pipeline = Pipeline(load_bundle(root / "bundle"), ToyEncoder(), Hardware(CPU, precision="exact"))
-    replies = pipeline.caption(toy_pixels(2), [Options(beam_size=1, max_tokens=6)] * 2)[0]
-    expected = {
-        "captions": [one.caption for one in replies],
-        "keywords": [k.word for k in replies[0].keywords],
-    }
+    expected = behaviour(load_bundle(root / "bundle"))
 
     folder = root / "training"
     (folder / "shapes").mkdir(parents=True)
