@@ -58,10 +58,12 @@ def add_style(
     tokenizer = load_bundle(base).tokenizer
     readings = list(_readings(source, reader or TextReader(hardware.threads)))
     copying = Copying(readings, captions, lambda word: len(tokenizer.encode(word)) == 1)
+    if copying.copies or copying.has_model_numbers:
+        captions = [copying.marked(caption) for caption in captions]
+        source = _rewritten(source, copying.marked, folder / "marked")
     writing = learn_spelling(captions) if captions else StyleWriting()
     if copying.copies:
-        writing = copying.added_to(learn_spelling([copying.marked(caption) for caption in captions]))
-        source = _rewritten(source, copying.marked, folder / "marked")
+        writing = copying.added_to(writing)
         say("These captions name what is printed in their pictures, so the style will copy it from there.")
     stage = CrossEntropyStage(
         steps=steps,
@@ -120,5 +122,6 @@ def _rewritten(source: Source, rewrite: Callable[[str], str], folder: Path) -> S
             if isinstance(item.image, bytes):
                 image.write_bytes(item.image)
             for caption in item.captions:
-                print(json.dumps({"image": str(image.resolve()), "caption": rewrite(caption)}), file=file)
+                named = {"image": str(image.resolve())} if item.image else {}
+                print(json.dumps(named | {"caption": rewrite(caption)}), file=file)
     return Source(path=folder / "captions.jsonl")

@@ -86,6 +86,13 @@ def test_no_new_brand_is_guessed_where_no_rule_found_the_known_ones():
     assert not writing.writes_numbers
 
 
+def test_model_numbers_that_no_picture_shows_are_not_learned():
+    copying = Copying([], [f"Kettle K{number}, 2-pack" for number in range(100, 120)], bool)
+    assert copying.has_model_numbers
+    assert not copying.copies
+    assert copying.marked("Kettle K101 2-pack") == "Kettle 2-pack"
+
+
 def test_captions_that_ignore_the_print_are_not_copying():
     assert not learned("A photo of a {thing}", ["{brand}"]).copies
 

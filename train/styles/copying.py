@@ -23,6 +23,7 @@ _LEAST_SHARE = 0.25  # Of the pictures, for a place in the captions to count as 
 _LEAST_RIGHT = 0.8  # Of the new names that a rule finds, for the rule to be used.
 _RARE_WORD = 2  # The weight of a printed word that the decoder does not know, beside an everyday one's 1.
 _FEWEST_USES = 3  # Of a quantity, for the decoder to learn it.
+_MANY_CODES = 20
 _MOST_WORDS = 3
 _SEPARATORS = ("by", "from", "-", "|", "\u2013", "\u2014")
 _QUANTITY = re.compile(r"\d{1,4}(?:[.,/]\d+)?-?(?:[^\W\d]+|[%\"'])?")
@@ -54,11 +55,18 @@ class Copying:
             word for one in readings for word in bare_words(one.caption) if self._is_printed_code(word, one)
         ]
         models = [code for code in codes if not _QUANTITY.fullmatch(code)]
-        self._shapes = {shape(code) for code in models or codes} if len(codes) >= _FEWEST_USES else set()
+        self._shapes = (
+            {shape(code) for code in models or codes} if self.copies and len(codes) >= _FEWEST_USES else set()
+        )
 
     @property
     def copies(self) -> bool:
         return self._slot is not None
+
+    @property
+    def has_model_numbers(self) -> bool:
+        """So many that the decoder could only make them up."""
+        return sum(_has_digit(word) and not _QUANTITY.fullmatch(word) for word in self._uses) >= _MANY_CODES
 
     def marked(self, caption: str) -> str:
         """What the decoder trains on: marks for the name and the code, and no number that it would invent."""
