@@ -1,3 +1,0 @@
-from train.evaluation.metrics.cider import CiderD, corpus_cider
-
-__all__ = ["CiderD", "corpus_cider"]
