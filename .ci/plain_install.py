@@ -32,7 +32,8 @@ def served_caption(picture: Path) -> str:
             deadline = time.monotonic() + 300
             while server.poll() is None and time.monotonic() < deadline:
                 with suppress(httpx.TransportError):
-                    reply = httpx.post(f"http://127.0.0.1:{port}/caption", content=picture.read_bytes())
+                    url = f"http://127.0.0.1:{port}/caption"
+                    reply = httpx.post(url, content=picture.read_bytes(), timeout=60)
                     if reply.status_code != 503:
                         return str(reply.raise_for_status().json()["caption"])
                 time.sleep(0.5)
