@@ -3,7 +3,6 @@
 import asyncio
 import io
 import itertools
-import resource
 import socket
 import time
 from collections import Counter
@@ -23,6 +22,7 @@ from PIL import Image
 
 from benchmarks.harness import Connection, Reply, Service, load, read_photos, running_service
 from benchmarks.traffic import Request, mostly_bad, mostly_good
+from service.ports import affordable_connections
 from service.rpc import unicap_pb2 as pb
 from service.settings import MIB
 
@@ -53,8 +53,7 @@ def main(
     mixed: int = 5000,
 ) -> None:
     files, flags = read_photos(photos), (f"--workers={workers}", "--device=cpu")
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 4 * _OPEN_FILES), hard))  # For the clients.
+    affordable_connections(_OPEN_FILES)  # It raises this process's limit, for the clients.
     with running_service(*flags, constant=constant, open_files=_OPEN_FILES) as service:
         trials = _Trials(service, files, bursts, mixed)
         asyncio.run(load(service.port, trials.plain(16), 8))
