@@ -174,7 +174,7 @@ def test_the_image_alone_serves_with_two_workers_and_no_network(compose, photo):
         podman("stop", "--time=45", name)
         assert inspect(name)["State"]["ExitCode"] == 0
     finally:
-        print(podman("logs", name))
+        subprocess.run(["podman", "logs", name], env=ENVIRONMENT, check=False)
         podman("rm", "--force", name)
 
 
