@@ -9,7 +9,8 @@ from functools import partial
 import httpx
 from PIL.Image import Image
 
-from model.api.client import BusyError, Failure, Retry, bearer
+from model.api.client import Failure, Retry, bearer
+from model.api.pacing import BusyError
 from model.errors import UnicapError
 from train.labelling.settings import PROMPT, LabelSettings
 from train.labelling.teacher import finished_part
