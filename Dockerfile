@@ -8,6 +8,7 @@ COPY model model
 COPY service service
 COPY train train
 RUN python -m pip wheel --no-deps --wheel-dir dist .
+RUN sha256sum dist/*.whl > wheel.sha256
 
 FROM ${BASE}
 
@@ -23,6 +24,8 @@ RUN pip install --no-cache-dir --no-deps --index-url ${TORCH_INDEX} torch torchv
 # The dependencies have a layer of their own, so that a change of code does not fetch them again.
 COPY --from=build /src/requirements.txt /usr/local/share/unicap/
 RUN pip install --no-cache-dir -r /usr/local/share/unicap/requirements.txt
+# Podman's cache does not look inside a mount, and without this would keep the code of the last build.
+COPY --from=build /src/wheel.sha256 /usr/local/share/unicap/
 RUN --mount=from=build,source=/src/dist,target=/tmp/dist \
     pip install --no-cache-dir --no-deps /tmp/dist/*.whl
 

@@ -117,6 +117,14 @@ def gateway(compose, ports):
         yield client
 
 
+def test_the_image_has_this_checkouts_code_whatever_layers_were_cached(image):
+    sources = sorted(path for name in ("model", "service") for path in (CHECKOUT / name).rglob("*.py"))
+    script = 'cd "$(python -c "import site; print(site.getsitepackages()[0])")" && cat "$@"'
+    names = [path.relative_to(CHECKOUT) for path in sources]
+    found = podman("run", "--rm", "--network=none", "--entrypoint=sh", IMAGE, "-c", script, "sh", *names)
+    assert hash(found) == hash("".join(path.read_text() for path in sources))  # A diff would take minutes.
+
+
 def test_the_stack_becomes_healthy_in_order(compose):
     until(lambda: container("gateway")["State"]["Health"]["Status"] == "healthy")
     assert container("export")["State"]["ExitCode"] == 0

@@ -9,10 +9,7 @@ from contextlib import contextmanager
 from tests.deploy.tools import CHECKOUT, run
 from tests.triton.server import eventually
 
-ENVIRONMENT = os.environ | {
-    "CONTAINERS_CONF": str(CHECKOUT / "deploy/stand-ins/containers.conf"),
-    "DISABLE_HC_SYSTEMD": "true",
-}
+ENVIRONMENT = os.environ | {"CONTAINERS_CONF": str(CHECKOUT / "deploy/stand-ins/containers.conf")}
 
 
 def podman(*arguments):
