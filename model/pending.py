@@ -21,4 +21,5 @@ class Pending:
     read: bool
     grid: Floats  # [patches, width], pooled as the network takes it
     vector: Floats  # [width]
-    pixels: Pixels | None  # Only for a detailed caption, which looks at parts of the picture.
+    pixels: Pixels | None  # Only for a detailed caption, which names its colours.
+    ground: str = ""  # The colour of a plain background, if the picture has one.

@@ -75,29 +75,27 @@ def add_style(
 
 @app.command()
 def add_words(
-    words: Annotated[Path, typer.Argument(help="A text file with a word or a name on each line.")],
+    words: Annotated[Path, typer.Argument(help="On each line a word, or NAME | ARTICLE | KIND.")],
     out: Out,
     model: Base = STARTER,
     precision: Annotated[Literal["fast", "exact"], typer.Option(help="Of the text encoder.")] = "fast",
+    encoding: Encoding = None,
     clip_dir: ClipDir = None,
 ) -> None:
-    """Add keywords to a bundle, with no training."""
-    from dataclasses import replace
-
+    """Add keywords and proper names to a bundle, with no training."""
     from model.bundle import load_bundle, save_bundle
     from model.encoders.store import ClipStore
     from model.runtime.hardware import Hardware
-    from train.data.embedding import Embedder, with_words
-    from train.keywords.dictionary import read_word_list
+    from train.data.embedding import Embedder
+    from train.keywords.new_words import read_entries, with_entries
 
     _check_out(out, model)
-    bundle, listed = load_bundle(model), read_word_list(words)
-    if not listed:
-        raise DataError(f"{words} has no words. Write one word or name on each line.")
+    bundle, entries = load_bundle(model), read_entries(words, encoding)
     hardware, store = Hardware.choose("cpu", precision), ClipStore(clip_dir=clip_dir)
-    grown = with_words(bundle.dictionary, listed, Embedder(bundle.manifest.clip, store, hardware))
-    save_bundle(replace(bundle, dictionary=grown), out)
-    typer.echo(f"Wrote {out} with {len(grown.words) - len(bundle.dictionary.words)} new keywords.", err=True)
+    grown = with_entries(bundle, entries, Embedder(bundle.manifest.clip, store, hardware))
+    save_bundle(grown, out)
+    added = len(grown.dictionary.words) - len(bundle.dictionary.words)
+    typer.echo(f"Wrote {out} with {added} new keywords.", err=True)
 
 
 @app.command()

@@ -31,6 +31,8 @@ class TextLine:
     text: str  # Whoever made the picture chose it, so it is no more to be trusted than a request.
     box: Box
     confidence: Rounded
+    # For finding the headline, and not sent: how large and bold the letters are. 0 if they run vertically.
+    size: SkipJsonSchema[Annotated[float, Field(exclude=True)]] = 1.0
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from PIL import Image
 
 from model.api.reply import TextLine
 from model.arrays import Floats, Pixels
+from model.reading.strips import cut_strip
 
 READING_SIDE = 1600  # The longest side at which a picture is worth decoding for `read`.
 
@@ -28,18 +29,22 @@ class TextReader:
 
     def read(self, picture: Pixels) -> tuple[TextLine, ...]:
         """The tallest lines of [height, width, 3], from the top down."""
-        from rapidocr.utils.process_img import get_rotate_crop_image
-
         blue_first, size = np.ascontiguousarray(picture[..., ::-1]), np.array(picture.shape[1::-1])
         lines = []
         for corners in _tallest(self._find(blue_first)):
-            strip = get_rotate_crop_image(blue_first, corners.copy())
-            found = self._engine(strip, use_det=False, use_rec=True)
-            if found.txts and (text := " ".join(found.txts[0].split())):
-                x0, y0, x1, y1 = (np.array([corners.min(0), corners.max(0)]) / size).clip(0, 1).flat
-                box = (round(float(x0), 4), round(float(y0), 4), round(float(x1), 4), round(float(y1), 4))
-                lines.append(TextLine(text, box, float(found.scores[0])))
-        return tuple(line for line in lines if line.confidence >= _LEAST_CONFIDENCE)
+            strip = cut_strip(blue_first, corners)
+            # An axis label runs upward, and a book's spine downward.
+            ways = [strip.pixels, strip.pixels[::-1, ::-1]] if strip.vertical else [strip.pixels]
+            confidence, text = max(map(self._recognise, ways))
+            if text and confidence >= _LEAST_CONFIDENCE:
+                edges = (np.array([corners.min(0), corners.max(0)]) / size).clip(0, 1)
+                x0, y0, x1, y1 = (round(float(edge), 4) for edge in edges.flat)
+                lines.append(TextLine(text, (x0, y0, x1, y1), confidence, strip.letter_size(text)))
+        return tuple(lines)
+
+    def _recognise(self, strip: Pixels) -> tuple[float, str]:
+        found = self._engine(np.ascontiguousarray(strip), use_det=False, use_rec=True)
+        return (float(found.scores[0]), " ".join(found.txts[0].split())) if found.txts else (0, "")
 
     def _find(self, picture: Pixels) -> Floats:
         """Each line's corners, clockwise from the top left: [lines, 4, 2]."""

@@ -50,11 +50,15 @@ def choose_words(
     _, *paragraphs = files("train.keywords").joinpath("blocked_words.txt").read_text("utf-8").split("\n\n")
     slurs, judgments = (set(paragraph.split()) for paragraph in paragraphs)
 
+    unsaid = set(files("train.keywords").joinpath("unsaid_words.txt").read_text("utf-8").splitlines())
+
     def allowed(word: str) -> bool:
         names_a_thing = " " in word and wordnet is not None and wordnet.thing(word, usually=True) is not None
         return slurs.isdisjoint(word.split()) and (names_a_thing or judgments.isdisjoint(word.split()))
 
-    words = list(filter(allowed, dict.fromkeys([*listed, *things, *mined])))
+    words = list(
+        filter(allowed, dict.fromkeys([*listed, *(word for word in things if word not in unsaid), *mined]))
+    )
     if not words:
         raise DataError("The dictionary is empty. Give it `lists` or `corpora`, or lower its `min_count`.")
     return words[: config.size]

@@ -39,6 +39,9 @@ class WordNet:
         uses = self._uses.get(word, [])[: 1 if usually else None]
         return next((sense for sense in uses if self._senses[sense].kind in _THINGS), None)
 
+    def first_sense(self, word: str) -> str | None:
+        return next(iter(self._uses.get(word, ())), None)
+
     def is_person(self, word: str) -> bool:
         return any(self._senses[sense].kind == _PEOPLE for sense in self._uses.get(word, [])[:1])
 

@@ -1,0 +1,173 @@
+"""From the decoder's caption and what was recognised to the reply."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from model.api.reply import Alternative, CaptionReply, Keyword, TextLine
+from model.arrays import Pixels
+from model.compose.detailed import more_sentences
+from model.compose.endings import on_plain_ground, without_invented_ending
+from model.compose.graphics import describe_graphic
+from model.compose.photos import with_brand, with_landmark, with_text
+from model.compose.phrases import join_phrases, listed, lower_first, sentence, split_phrases, without_medium
+from model.compose.ranking import ranked
+from model.keywords import Name
+from model.options import Options
+from model.recognition.names import Recognised, recognise
+from model.recognition.recognizer import Findings, Recognizer
+from model.recognition.reliability import Calibration, Signs, composed_signs, decoded_signs
+from model.text.english import plural
+
+_DECODER_KINDS = ("photo", "illustration")
+_FAMILIAR = 0.6  # Below it, a photo is unlike those that the decoder learnt its endings from.
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One picture on its way to a reply."""
+
+    options: Options
+    findings: Findings
+    keywords: list[Keyword]  # More than the prompt takes.
+    lines: Sequence[TextLine]
+    pixels: Pixels | None  # For a detailed caption.
+    ground: str  # The colour of a plain background, if it has one.
+    composed: bool  # Whether its style lets the decoder's caption be changed.
+    plain: bool  # Whether that is the style for plain facts, which has no flourish to lose.
+
+    @property
+    def search_options(self) -> Options:
+        """The composer chooses among all the beams of a plain caption."""
+        return self.options.model_copy(update={"n": self.options.beams}) if self.plain else self.options
+
+
+class Composer:
+    def __init__(self, recognizer: Recognizer, calibration: Calibration) -> None:
+        self._questions, self._tagger, self._calibration = (
+            recognizer.questions,
+            recognizer.tagger,
+            calibration,
+        )
+
+    def reply(self, picture: Picture, draft: CaptionReply) -> CaptionReply:
+        options, findings = picture.options, picture.findings
+        drafts = [Alternative(draft.caption, draft.confidence), *draft.alternatives]
+        drafts = ranked(drafts, findings.seen) if picture.plain else drafts
+        best, signs = self.caption(picture, drafts[0])
+        others = [self.caption(picture, one)[0] for one in drafts[1 : options.n]]
+        distinct = {one.caption: one for one in reversed(others) if one.caption != best.caption}
+        reliability = self._calibration.reliability(signs)
+        if signs.decoded and findings.view.kind not in _DECODER_KINDS:
+            reliability *= 1 - findings.view.chance  # The decoder sees a scene in every chart.
+        caption, details = best.caption, None
+        if picture.pixels is not None:
+            more, parts = more_sentences(caption, findings, self._questions, picture.pixels, picture.lines)
+            caption = " ".join([caption, *(text for text in more if not _is_avoided(text, options))])
+            details = (parts[0], *(part for part in parts[1:] if not _is_avoided(part.caption, options)))
+        return draft.model_copy(
+            update={
+                "caption": caption,
+                "confidence": best.confidence,
+                "alternatives": tuple(reversed(distinct.values())),
+                "kind": findings.view.kind,
+                "tags": self._tagger.tags(picture.keywords, findings.seen, findings.view),
+                "reliability": reliability,
+                "details": details,
+            }
+        )
+
+    def caption(self, picture: Picture, draft: Alternative) -> tuple[Alternative, Signs]:
+        options, findings, text = picture.options, picture.findings, draft.caption
+        view, dictated = findings.view, bool(options.prefix or options.keyword)
+        plain_ground = view.kind == "other" and not view.text_matters  # The decoder knows their colours.
+        if not picture.composed or plain_ground or (dictated and view.kind in _DECODER_KINDS):
+            return draft, Signs(self._decoded_signs(picture, draft, text))
+        name = recognise(findings.matches, view, picture.lines)
+        if view.kind == "photo":
+            if picture.plain:
+                unfamiliar = findings.seen.familiarity < _FAMILIAR or _has_rare_subject(text, picture)
+                text = without_invented_ending(text, findings.seen, picture.keywords, unfamiliar)
+                text = on_plain_ground(text, picture.ground, findings.seen) if picture.ground else text
+            ways, own = [self._photo(picture, text, name), text], split_phrases(text)[0].partition(" ")[2]
+        else:
+            own = _subject(text, picture) if view.kind == "illustration" else ""
+            ways = [
+                _dictated(way, options)
+                for way in describe_graphic(view, picture.lines, name and name.name, own)
+            ]
+        fitting = (way for way in ways if _fits(way, options))
+        if (chosen := next(fitting, None)) is None:
+            return draft, Signs(self._decoded_signs(picture, draft, draft.caption))
+
+        readings = [line.confidence for line in picture.lines if '"' in chosen and line.text in chosen]
+        margin = name.margin if name and name.name.name in chosen else None
+        composed = composed_signs(findings, readings, margin) if chosen != text else ()
+        if own and own.split()[-1] in chosen:
+            own_words = text if view.kind == "photo" else own
+            written = Alternative(chosen if chosen == text else sentence(chosen), draft.confidence)
+            return written, Signs(self._decoded_signs(picture, draft, own_words), composed)
+        return Alternative(sentence(chosen), view.chance * min(readings, default=1)), Signs((), composed)
+
+    def _photo(self, picture: Picture, text: str, found: Recognised | None) -> str:
+        findings, seen = picture.findings, picture.findings.seen
+        if found is None:
+            return with_text(
+                text, picture.lines, findings.view.form, picture.options.read_text == "always", seen
+            )
+        if found.name.name in text:  # It was a keyword too.
+            return text
+        if found.name.group in ("landmark", "artwork"):
+            light = (
+                self._questions.answer("light", findings.cosines, 0.6)
+                if found.name.group == "landmark"
+                else ""
+            )
+            return with_landmark(text, found.name, light, seen)
+        bearers = self._questions.ranked("bearer", findings.cosines)
+        return with_brand(text, found.name, bearers, findings.view.form, seen)
+
+    def _decoded_signs(self, picture: Picture, draft: Alternative, text: str) -> tuple[float, ...]:
+        named = any(isinstance(one, Name) and one.word in text.lower() for one in picture.keywords[:1])
+        chance = self._tagger.name_chance(picture.keywords) if named else 1
+        return decoded_signs(text, draft.confidence, picture.findings, chance)
+
+
+def _has_rare_subject(caption: str, picture: Picture) -> bool:
+    """The decoder has seen no caption about it, so it tells of something else's usual surroundings."""
+    subject, things = split_phrases(caption)[0].lower(), picture.findings.seen.things
+    names = (one.word for one in picture.keywords[:1] if isinstance(one, Name))
+    return any(name in subject and not things.words_in(name.split()[-1]) for name in names)
+
+
+def _subject(caption: str, picture: Picture) -> str:
+    """What an illustration shows. To the encoder, one with a title is mostly its title."""
+    if sum(len(line.text.split()) for line in picture.lines) > 2:
+        return ""
+    trimmed = without_invented_ending(
+        sentence(without_medium(caption)), picture.findings.seen, picture.keywords, True
+    )
+    subject = lower_first(join_phrases(split_phrases(trimmed)[:2]))
+    return "" if "background" in subject.split()[:4] else subject
+
+
+def _dictated(text: str, options: Options) -> str:
+    """With the caller's prefix and keywords."""
+    if options.prefix:
+        prefix = " ".join(options.prefix.split())
+        text = prefix + (
+            " " + lower_first(text) if not prefix.endswith((".", "!", "?")) else " " + sentence(text)
+        )
+    missing = [word for word in dict.fromkeys(options.keyword) if word not in text]
+    return f"{text}, about {listed(missing)}" if missing else text
+
+
+def _fits(text: str, options: Options) -> bool:
+    """A composed word counts as one token."""
+    once = all(text.count(word) == 1 for word in options.keyword)
+    return once and len(text.split()) <= options.max_tokens and not _is_avoided(text, options)
+
+
+def _is_avoided(text: str, options: Options) -> bool:
+    forms = (form for word in options.avoid for form in (word, f"{word}s", plural(word)))
+    return any(re.search(rf"(?i)(?<!\w){re.escape(form)}(?!\w)", text) for form in forms)

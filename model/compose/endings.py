@@ -1,0 +1,68 @@
+"""The decoder likes to end on a stock phrase, such as "on a table", whether or not there is one."""
+
+from collections.abc import Sequence
+
+from model.api.reply import Keyword
+from model.compose.phrases import join_phrases, sentence, split_phrases
+from model.keywords import Name
+from model.recognition.things import Seen
+
+# The least chance of an object, and of another word, in a scene like the decoder's training photos.
+_USUAL = (0.25, 0.01)
+_STRICT = (0.7, 0.12)
+_PRONOUNS = ("it", "them", "other", "top", "side")
+
+
+def without_invented_ending(
+    caption: str, seen: Seen, keywords: Sequence[Keyword] = (), strict: bool = False
+) -> str:
+    """Drops last phrases that the head finds no support for.
+
+    With `strict`, each phrase has to be supported strongly, by the head or by the first `keywords`.
+    """
+    phrases = split_phrases(caption)
+    named = [one.word.lower() for one in keywords[:1] if isinstance(one, Name)]
+    least = 1 + max(
+        (at for at, phrase in enumerate(phrases) if named and named[0] in phrase.lower()), default=0
+    )
+    kept = list(phrases)
+    if strict:
+        retrieved = {one.word.split()[-1].lower() for one in keywords[:5]}
+        ends = (at for at in range(least, len(phrases)) if not _is_clear(phrases[: at + 1], seen, retrieved))
+        del kept[next(ends, len(kept)) :]
+    while len(kept) > least and not _is_supported(kept[-1], seen, *_USUAL):
+        kept.pop()
+    return caption if kept == phrases else sentence(join_phrases(kept))
+
+
+def on_plain_ground(caption: str, colour: str, seen: Seen) -> str:
+    """Whatever the decoder says that the subject stands on or next to, it is not there."""
+    subject, *rest = split_phrases(caption)
+    own = [phrase for phrase in rest[:1] if phrase.startswith((" with ", " and ", " holding "))]
+    if "person" in seen.things.objects_in(subject) or "background" in "".join([subject, *own]):
+        return caption
+    return sentence(f"{join_phrases([subject, *own])} on a {colour} background")
+
+
+def _is_clear(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
+    """Of the last phrase. One that names the subject again, as in "a yawl with a boat", never is."""
+    *before, phrase = phrases
+    noun, said = phrase.split()[-1].lower(), "".join(before)
+    if noun in _PRONOUNS:
+        return len(before) > 1 or noun == "other"
+    objects = set(seen.things.objects_in(phrase))
+    subjects = seen.things.objects_in(said) or list(seen.objects(0.5))[:1]
+    if noun in said.lower().split() or (objects - {"person", "dining table"}).intersection(subjects):
+        return False
+    if not objects and noun.removesuffix("s") in retrieved:
+        return True
+    return bool(objects or seen.things.words_in(noun)) and _is_supported(phrase, seen, *_STRICT)
+
+
+def _is_supported(phrase: str, seen: Seen, least_object: float, least_word: float) -> bool:
+    if phrase == " in the background":  # It belongs to the phrase before it.
+        return True
+    if objects := seen.things.objects_in(phrase):
+        return min(map(seen.object_chance, objects)) >= least_object
+    last = seen.things.words_in(phrase.split()[-1])  # Mostly the noun. The head cannot judge a rare one.
+    return not last or seen.word_chance(last[0]) >= least_word

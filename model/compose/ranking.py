@@ -1,0 +1,33 @@
+"""Choosing among the search's captions by how well the head supports their words."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from model.api.reply import Alternative
+from model.recognition.things import Seen
+
+_LIKELY_WORD = 0.05
+_SHORT_CAPTION = 10  # Added to a caption's squared length, so that saying one likely word does not win.
+_DOUBTED_OBJECT, _DOUBT_COST = 0.5, 1.0
+
+
+def ranked(drafts: Sequence[Alternative], seen: Seen) -> list[Alternative]:
+    """The best first, by confidence and by the cosine between a caption's words and the expected ones."""
+    things = seen.things
+    chances = seen.chances[len(things.objects) :]
+    # A rare word says more. The words are listed commonest first, so by Zipf's law this is their surprisal.
+    rarity = np.log(np.arange(len(chances)) + 6)
+    expected = float(np.linalg.norm((rarity * chances)[chances > _LIKELY_WORD])) + 1e-3
+
+    def merit(draft: Alternative) -> float:
+        rows = [things.word_rows[word] - len(things.objects) for word in set(things.words_in(draft.caption))]
+        weights = rarity[rows] ** 2
+        support = float(weights @ chances[rows]) / math.sqrt(weights.sum() + _SHORT_CAPTION) / expected
+        doubts = (
+            max(0, _DOUBTED_OBJECT - seen.object_chance(name)) for name in things.objects_in(draft.caption)
+        )
+        return math.log(max(draft.confidence, 1e-9)) + support - _DOUBT_COST * sum(doubts)
+
+    return sorted(drafts, key=merit, reverse=True)

@@ -1,0 +1,136 @@
+"""Deciding whether a picture shows a landmark, an artwork, a product or a brand.
+
+A wrong name is worse than none. Every score here is a cosine with the image vector.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, cast
+
+from model.api.reply import TextLine
+from model.reading.headline import blocks, headline
+from model.recognition.proper_name import Group, ProperName
+from model.recognition.questions import View
+
+# Famous names win near ties. Obscure ones have so many look-alikes that they need to be read as well.
+Standing = Literal["famous", "known", "obscure"]
+LISTS: tuple[tuple[str, Standing], ...] = (
+    ("famous.tsv", "famous"),
+    ("written.tsv", "known"),
+    ("name-suggestion-index.tsv", "obscure"),
+    ("simple-icons.tsv", "obscure"),
+)
+FAME = 0.012  # Added to a famous name's score.
+CANDIDATES = 12
+
+_PRINTED_SCORE = 0.05  # The least for a name that the picture's text spells.
+_SIGNPOSTS = ("a road sign", "a street sign")  # They name what is somewhere else.
+
+
+@dataclass(frozen=True)
+class _Bar:
+    """What a name needs in order to be believed on sight."""
+
+    score: float
+    lead: float  # Over the best ordinary word.
+    gap: float  # Over the next name.
+
+
+_PLACE = _Bar(0.118, 0.030, 0.010)
+_FAMOUS_PLACE = _Bar(0.112, 0.025, 0.004)
+_MARK = _Bar(0.100, 0.010, 0.015)  # A logo or a package that fills the picture.
+_MODEL = _Bar(0.120, 0.030, 0.035)  # A car or a gadget, which differs little from its siblings.
+_LONE_SYMBOL = _Bar(0.125, 0.045, 0.025)  # An obscure logo with no letters to read.
+
+
+@dataclass(frozen=True)
+class Match:
+    name: ProperName
+    standing: Standing
+    score: float
+    lead: float
+
+
+@dataclass(frozen=True)
+class Recognised:
+    name: ProperName
+    printed: bool
+    margin: float  # By how much it cleared the bar that it came closest to missing.
+
+
+def read_names(folder: Path) -> list[tuple[ProperName, Standing]]:
+    return [
+        (ProperName(name, article, kind, cast(Group, group)), standing)
+        for file, standing in LISTS
+        for line in (folder / file).read_text("utf-8").splitlines()
+        for name, article, kind, group in [line.split("\t")]
+    ]
+
+
+def may_be_printed(matches: Sequence[Match]) -> bool:
+    """Whether a brand is likely enough for the picture's text to be worth reading."""
+    best = matches[0]
+    return _is_brand(best) and best.standing != "obscure" and best.score >= 0.09 and best.lead >= 0
+
+
+def recognise(matches: Sequence[Match], view: View, lines: Sequence[TextLine]) -> Recognised | None:
+    """`matches` is the best few, in order."""
+    if view.kind not in ("photo", "illustration", "logo") or view.form in _SIGNPOSTS:
+        return None
+    printed = [one for one in matches if _is_brand(one) and _is_printed(one, view, lines)]
+    if printed:  # The fuller of two names that are both there: "Diet Coke", not "Coke".
+        inside = _letters(printed[0].name.name)
+        best = next((one for one in printed[1:3] if inside in _letters(one.name.name)), printed[0])
+        return Recognised(best.name, True, best.score - _PRINTED_SCORE)
+    # An obscure brand that is not printed is no rival: it only sounds or looks like the right one.
+    main = headline(lines, on_page=False)
+    lone_symbol = view.kind == "logo" and not lines and matches[0].standing == "obscure"
+    rivals = matches if lone_symbol else [one for one in matches if one.standing != "obscure"]
+    if not rivals or (bar := _bar(rivals[0], view)) is None:
+        return None
+    best, name = rivals[0], _letters(rivals[0].name.name)
+    others = (one.score for one in rivals[1:] if name not in _letters(one.name.name))
+    gap = best.score - next(others, matches[-1].score)
+    # Two famous places that nearly tie are mostly both in the picture, as Big Ben and its palace are.
+    both_famous = bar is _FAMOUS_PLACE and all(one.standing == "famous" for one in rivals[:2])
+    margin = min(best.score - bar.score, best.lead - bar.lead, gap - (0 if both_famous else bar.gap))
+    # Letters that were read clearly, and say something else, outweigh a resemblance.
+    contradicted = view.kind == "logo" and main is not None and name not in _letters(main.text)
+    return Recognised(best.name, False, margin) if margin >= (0.02 if contradicted else 0) else None
+
+
+def _bar(match: Match, view: View) -> _Bar | None:
+    name = match.name
+    if not _is_brand(match):
+        return None if view.kind == "logo" else _FAMOUS_PLACE if match.standing == "famous" else _PLACE
+    if match.standing == "obscure":
+        return _LONE_SYMBOL
+    if name.article in ("a", "an") or not (view.text_matters or match.standing == "famous"):
+        return _MODEL
+    return _MARK
+
+
+def _is_brand(match: Match) -> bool:
+    return match.name.group in ("product", "brand")
+
+
+def _is_printed(match: Match, view: View, lines: Sequence[TextLine]) -> bool:
+    """As a whole line or block. The first words of a line will do for a name that is not obscure."""
+    if match.score < _PRINTED_SCORE or (
+        match.standing == "obscure" and match.lead < 0 and view.kind != "logo"
+    ):
+        return False
+    name = _letters(match.name.name)
+    for line in (*lines, *blocks(lines, on_page=False)):
+        words = line.text.split()
+        ends = [len(words)] if match.standing == "obscure" else range(1, len(words) + 1)
+        if line.confidence >= 0.75 and any(_letters("".join(words[:end])) == name for end in ends):
+            return True
+    return False
+
+
+def _letters(text: str) -> str:
+    """Without the capitals, accents, spaces and marks that a logo takes liberties with."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))

@@ -1,0 +1,140 @@
+"""All that is recognised in a batch of pictures. docs/recognition.md describes its files."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from model.arrays import Floats
+from model.bundle import Bundle
+from model.encoders.spec import ClipSpec
+from model.features import ImageFeatures
+from model.recognition.names import CANDIDATES, FAME, Match, Standing, may_be_printed, read_names
+from model.recognition.proper_name import ProperName
+from model.recognition.questions import Questions, View, read_prompts
+from model.recognition.tags import Lineage, Tagger
+from model.recognition.things import Seen, Things, ThingsHead
+
+RECOGNITION = Path(__file__).parents[1] / "extras" / "recognition"
+
+# A word is held back by this much for each unit that its logit is under the second figure, up to the third.
+_OBJECT_HOLDBACK = (1.5, 0.5, 4.0)
+_WORD_HOLDBACK = (1.0, -3.0, 3.0)
+
+
+@dataclass(frozen=True)
+class Findings:
+    view: View
+    cosines: Floats  # With each prompt of the questions.
+    matches: tuple[Match, ...]
+    seen: Seen
+
+    @property
+    def text_matters(self) -> bool:
+        return self.view.text_matters or may_be_printed(self.matches)
+
+
+def suits(spec: ClipSpec, folder: Path = RECOGNITION) -> bool:
+    """The vectors and the head mean something only with the encoder that made them."""
+    return bool(json.loads((folder / "manifest.json").read_bytes())["encoder"] == spec.fingerprint)
+
+
+def ordinary_prompts(names: Sequence[ProperName]) -> list[str]:
+    """A name has to fit better than these, and than the prompts for photos."""
+    return [f"a photo of a {kind}" for kind in sorted({name.kind for name in names})]
+
+
+def texts_digest(folder: Path) -> str:
+    """Of all that `vectors.safetensors` was made from, to show when it has to be made again."""
+    names = [name for name, _ in read_names(folder / "names")]
+    prompts = [text for _, _, text in read_prompts(folder / "questions.toml")]
+    texts = [*prompts, *(name.prompt for name in names), *ordinary_prompts(names)]
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()
+
+
+class Recognizer:
+    def __init__(self, bundle: Bundle, device: torch.device, folder: Path = RECOGNITION) -> None:
+        spec, stored = bundle.manifest.clip, safetensors.torch.load_file(folder / "vectors.safetensors")
+        prompts, listed = read_prompts(folder / "questions.toml"), read_names(folder / "names")
+        self.questions, self.tagger = Questions(prompts), Tagger(_read_lineages(folder / "broader.tsv"))
+        self._prompts = F.normalize(stored["prompts"].float()).to(device)
+        photos = self._prompts[[question == "photo" for question, _, _ in prompts]]
+        self._ordinary = torch.cat([photos, F.normalize(stored["ordinary"].float()).to(device)])
+
+        # A bundle's own names take the place of listed ones that are spelt the same.
+        own, dictionary = bundle.manifest.names, bundle.dictionary
+        replaced = {name.name.casefold() for name in own}
+        kept = [row for row, (name, _) in enumerate(listed) if name.name.casefold() not in replaced]
+        self._names: list[tuple[ProperName, Standing]] = [listed[row] for row in kept]
+        self._names += [(name, "famous") for name in own]
+        added = torch.from_numpy(dictionary.vectors[[dictionary.words.index(name.name) for name in own]])
+        self._name_vectors = torch.cat([F.normalize(stored["names"][kept].float()), added]).to(device)
+        self._fame = torch.tensor(
+            [FAME * (standing == "famous") for _, standing in self._names], device=device
+        )
+
+        self._things = things = Things.model_validate_json((folder / "things.json").read_bytes())
+        with torch.random.fork_rng(devices=[]):
+            self._head = ThingsHead(things, spec.grid_width, spec.vector_width)
+        self._head.load_state_dict(safetensors.torch.load_file(folder / "things.safetensors"))
+        self._head.to(device).eval()
+        self._device, self._vocabulary = device, len(bundle.tokenizer)
+        self._guarded = [
+            (_token_rows(bundle, {word: rows.get(name) for word, name in forms.items()}).to(device), holdback)
+            for forms, rows, holdback in (
+                (things.object_of, things.object_rows, _OBJECT_HOLDBACK),
+                (things.word_of, things.word_rows, _WORD_HOLDBACK),
+            )
+        ]
+
+    @torch.inference_mode()
+    def look(self, features: ImageFeatures) -> list[Findings]:
+        """The grid may be pooled to any side."""
+        grid, vector = features.grid.to(self._device).float(), features.vector.to(self._device)
+        logits, places = self._head(grid, vector)
+        scores, rows = (vector @ self._name_vectors.T + self._fame).topk(CANDIDATES)
+        leads = scores - (vector @ self._ordinary.T).amax(dim=1, keepdim=True)
+        arrays = (part.cpu().numpy() for part in (vector @ self._prompts.T, logits.sigmoid(), places))
+        return [
+            Findings(
+                self.questions.view(cosines),
+                cosines,
+                tuple(Match(*self._names[row], score, lead) for row, score, lead in zip(*named, strict=True)),
+                Seen(self._things, chances, cells),
+            )
+            for cosines, chances, cells, *named in zip(
+                *arrays, rows.tolist(), scores.tolist(), leads.tolist(), strict=True
+            )
+        ]
+
+    def holdback(self, findings: Sequence[Findings], wanted: Sequence[bool]) -> Tensor:
+        """[images, vocabulary]: what to take from the score of each word that a picture does not support."""
+        logits = (
+            torch.from_numpy(np.stack([one.seen.chances for one in findings])).to(self._device).logit(1e-6)
+        )
+        penalties = logits.new_zeros(len(findings), self._vocabulary)
+        for (tokens, rows), (weight, enough, most) in self._guarded:
+            penalties[:, tokens] += weight * (enough - logits[:, rows]).clamp(0, most)
+        return penalties * torch.tensor(wanted, device=self._device)[:, None]
+
+
+def _token_rows(bundle: Bundle, rows: dict[str, int | None]) -> Tensor:
+    """[2, N]: the tokens that are a whole word, and the head's output for each."""
+    pairs = [(bundle.tokenizer.whole_word(word), row) for word, row in rows.items()]
+    return torch.tensor([pair for pair in pairs if None not in pair], dtype=torch.long).view(-1, 2).T
+
+
+def _read_lineages(path: Path) -> dict[str, Lineage]:
+    """Each line has a word and then its broader terms. An = before the first marks a synonym."""
+    rows = (line.split("\t") for line in path.read_text("utf-8").splitlines())
+    return {
+        word: Lineage(tuple(term.removeprefix("=") for term in terms), any("=" in term for term in terms))
+        for word, *terms in rows
+    }

@@ -1,0 +1,73 @@
+"""The chance that a caption holds nothing false.
+
+A caption has words from the decoder, words that were composed, or both. Each part has a logistic model
+of its own, and the chances are multiplied.
+"""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from model.recognition.recognizer import Findings
+
+
+@dataclass(frozen=True)
+class Signs:
+    """The inputs of the two models. One is empty if the caption has no such part."""
+
+    decoded: tuple[float, ...] = ()
+    composed: tuple[float, ...] = ()
+
+
+class Calibration(BaseModel, frozen=True):
+    """A weight for each sign, and then the bias."""
+
+    decoded: tuple[float, ...]
+    composed: tuple[float, ...]
+
+    def reliability(self, signs: Signs) -> float:
+        return _chance(self.decoded, signs.decoded) * _chance(self.composed, signs.composed)
+
+
+def decoded_signs(text: str, confidence: float, findings: Findings, name_chance: float) -> tuple[float, ...]:
+    """`name_chance` is that of the first keyword among its rivals if `text` uses it as a name, else 1."""
+    seen = findings.seen
+    objects = [_logit(seen.object_chance(name)) for name in seen.things.objects_in(text)]
+    words = [_logit(seen.word_chance(word)) for word in seen.things.words_in(text)] or [-4.0]
+    return (
+        min(3.0, *objects, 3.0),
+        min(words),
+        statistics.mean(words),
+        len(words),
+        _logit(confidence),
+        name_chance,
+        seen.familiarity,
+        findings.view.kind != "photo",
+    )
+
+
+def composed_signs(
+    findings: Findings, readings: Sequence[float], name_margin: float | None
+) -> tuple[float, ...]:
+    """`readings` is the reader's confidence in each line that the caption quotes."""
+    return (
+        _logit(findings.view.chance),
+        sum(1 - reading for reading in readings),
+        len(readings),
+        0 if name_margin is None else math.exp(-name_margin / 0.015),
+    )
+
+
+def _chance(weights: Sequence[float], signs: Sequence[float]) -> float:
+    if not signs:
+        return 1.0
+    logit = sum(weight * sign for weight, sign in zip(weights, (*signs, 1), strict=True))
+    return (1 + math.tanh(logit / 2)) / 2
+
+
+def _logit(chance: float) -> float:
+    chance = min(max(chance, 0.001), 0.99)
+    return math.log(chance / (1 - chance))

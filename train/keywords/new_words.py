@@ -1,0 +1,65 @@
+"""`unicap-train add-words`: keywords and proper names for a finished bundle, with no training."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from model.bundle import Bundle
+from model.errors import DataError
+from model.keywords import Traits
+from model.recognition.names import read_names
+from model.recognition.proper_name import ProperName
+from model.recognition.recognizer import RECOGNITION
+from train.data.embedding import Embedder
+from train.sources.decoding import read_text
+
+_ARTICLES = ("the", "a", "an", "")
+
+
+def read_entries(path: Path, encoding: str | None = None) -> list[str | ProperName]:
+    """A line is a keyword, less any synonyms after a comma, or NAME | ARTICLE | KIND. Tabs will do."""
+    groups = {name.kind: name.group for name, _ in read_names(RECOGNITION / "names")}
+    entries: list[str | ProperName] = []
+    for number, line in enumerate(read_text(path, encoding).splitlines(), 1):
+        name, *facts = (" ".join(part.split()) for part in re.split(r"[|\t]", line.strip()))
+        if not any(facts):
+            entries += filter(None, [name.split(",")[0].strip()])
+            continue
+        if not name or len(facts) != 2 or facts[0].lower() not in _ARTICLES or not facts[1]:
+            raise DataError(
+                f"{path}, line {number}: write a name, its article (the, a, an or nothing) and its kind, "
+                "as in: Eiffel Tower | the | tower"
+            )
+        article, kind = facts[0].lower(), facts[1].lower()
+        group = groups.get(kind, "landmark" if article == "the" else "product")
+        entries.append(ProperName(name, article, kind, group))
+    if not entries:
+        raise DataError(f"{path} has no words. Write one word or name on each line.")
+    return entries
+
+
+def with_entries(bundle: Bundle, entries: list[str | ProperName], embedder: Embedder) -> Bundle:
+    """A word that is there already only takes the new spelling. New words count as well-known things."""
+    old, manifest = bundle.dictionary, bundle.manifest
+    given = {(one if isinstance(one, str) else one.name).lower(): one for one in entries}
+    names = {name.name.lower(): name for name in manifest.names}
+    given = {key: one for key, one in given.items() if key not in names or not isinstance(one, str)}
+    names |= {key: one for key, one in given.items() if not isinstance(one, str)}
+    kept = [row for row, word in enumerate(old.words) if isinstance(given.get(word.lower(), ""), str)]
+    known = {old.words[row].lower() for row in kept}
+    new = [one for key, one in given.items() if key not in known]
+
+    texts = [old.template.format(one.lower()) if isinstance(one, str) else one.prompt for one in new]
+    vectors = np.concatenate([old.vectors[kept], *(chunk for _, chunk in embedder.chunks(texts, len(texts)))])
+    spelt = [*(given.get(old.words[row].lower(), old.words[row]) for row in kept), *new]
+    traits, more = old.traits, (0, len(new))
+    if traits:
+        # Where captions are composed, a name is put in that way, and the decoder need not try.
+        marked = np.array([isinstance(one, str) or not manifest.composed_styles for one in new], bool)
+        things = np.concatenate([traits.things[kept], marked])
+        traits = Traits(np.pad(traits.priors[kept], more), things, np.pad(traits.everyday[kept], more))
+    words = tuple(one if isinstance(one, str) else one.name for one in spelt)
+    grown = replace(bundle, dictionary=replace(old, words=words, vectors=vectors, traits=traits))
+    return grown.with_manifest(names=tuple(names.values()))

@@ -1,0 +1,115 @@
+"""python -m train.recognition: each command makes some files of model/extras/recognition again."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import safetensors.torch
+import torch
+import typer
+from torch import Tensor
+
+from model.bundle import STARTER, load_bundle
+from model.encoders.local import local_encoder
+from model.encoders.store import ClipStore
+from model.features import ImageFeatures, pool_grid
+from model.images import decode_image
+from model.recognition.names import read_names
+from model.recognition.questions import read_prompts
+from model.recognition.recognizer import RECOGNITION, ordinary_prompts, texts_digest
+from model.runtime.hardware import Hardware
+from train.data.cache import FeatureCache, image_digest
+from train.data.embedding import Embedder
+from train.evaluation.metrics.objects import ObjectLabels, ObjectNames
+from train.keywords.wordnet import WordNet
+from train.recognition.broader import broader_lines
+from train.recognition.calibration import VERDICTS, fit_calibration, read_verdicts
+from train.recognition.head import Photo, choose_things, train_head
+from train.sources import Sample, Source, read_source
+
+app = typer.Typer(add_completion=False, no_args_is_help=True)
+
+Cache = Annotated[Path, typer.Option(help="A feature cache. What is in it is not encoded again.")]
+_CPU = torch.device("cpu")
+_GRID_SIDE = 7
+
+
+@app.command()
+def vectors(cache: Cache, wordnet: Path, out: Path = RECOGNITION) -> None:
+    """Embed the questions and the names, and list the keywords' broader terms."""
+    bundle = load_bundle(STARTER)
+    spec, names = bundle.manifest.clip, [name for name, _ in read_names(out / "names")]
+    features, embedder = (
+        FeatureCache(cache, spec, "fast", _GRID_SIDE),
+        Embedder(spec, ClipStore(), Hardware.choose()),
+    )
+
+    def embedded(texts: Sequence[str]) -> Tensor:
+        embedder.fill(features, texts)
+        rows = features.texts(texts, _CPU)
+        return (127 * rows / rows.abs().amax(dim=1, keepdim=True)).round().to(torch.int8)
+
+    stored = {
+        "prompts": embedded([text for _, _, text in read_prompts(out / "questions.toml")]),
+        "names": embedded([name.prompt for name in names]),
+        "ordinary": embedded(ordinary_prompts(names)),
+    }
+    safetensors.torch.save_file(stored, out / "vectors.safetensors")
+    manifest = {"encoder": spec.fingerprint, "texts_sha256": texts_digest(out)}
+    (out / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+    objects = json.loads((out / "things.json").read_bytes())["objects"]
+    lines = broader_lines([*objects, *bundle.dictionary.words], WordNet(wordnet))
+    (out / "broader.tsv").write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="\n")
+
+
+@app.command()
+def head(
+    sources: Annotated[list[Path], typer.Argument(help="Captioned photos.")],
+    objects: Annotated[Path, typer.Option(help="Their objects, with synonyms.txt beside it.")],
+    cache: Cache,
+    cached_only: Annotated[bool, typer.Option(help="Leave out photos that the cache lacks.")] = False,
+    out: Path = RECOGNITION,
+) -> None:
+    """Train the head that says which things are there."""
+    bundle, synonyms = load_bundle(STARTER), objects.with_name("synonyms.txt")
+    spec, names, labels = bundle.manifest.clip, ObjectNames.read(synonyms), ObjectLabels(objects)
+    features, photos, digests = FeatureCache(cache, spec, "fast", _GRID_SIDE), [], []
+    encoder = local_encoder(spec, ClipStore(), Hardware.choose("cpu"))
+    for sample in itertools.chain.from_iterable(read_source(Source(path=path)) for path in sources):
+        if not isinstance(sample, Sample) or (there := labels.of(str(sample.image))) is None:
+            continue
+        if not features.has_image(digest := image_digest(data := sample.read_image())):
+            if cached_only:
+                continue
+            seen = encoder.encode(decode_image(data, spec.preprocessing)[None])
+            features.put_images([digest], ImageFeatures(pool_grid(seen.grid, _GRID_SIDE), seen.vector))
+        photos.append(Photo(sample.captions, names.present(there, sample.captions)))
+        digests.append(digest)
+    grid = torch.cat([features.images([digest], _CPU).grid.half() for digest in digests])
+    listed = [
+        " ".join(name.lower().split())
+        for line in synonyms.read_text("utf-8").splitlines()
+        for name in line.split(",")
+    ]
+    things = choose_things(photos, names, list(filter(None, listed)))
+    trained = train_head(
+        things, photos, ImageFeatures(grid, features.vectors(digests, _CPU)), bundle.dictionary
+    )
+    (out / "things.json").write_text(things.model_dump_json(indent=0) + "\n", "utf-8", newline="\n")
+    weights = {
+        name: weight.half() if weight.dim() > 1 else weight for name, weight in trained.state_dict().items()
+    }
+    safetensors.torch.save_file(weights, out / "things.safetensors")
+
+
+@app.command()
+def reliability(verdicts: Path = VERDICTS, out: Path = RECOGNITION) -> None:
+    """Fit `reliability` to captions that were read beside their pictures."""
+    text = fit_calibration(read_verdicts(verdicts)).model_dump_json(indent=2)
+    (out / "reliability.json").write_text(text + "\n", "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    app()
