@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from PIL import Image
 
+from model.arrays import Pixels
 from model.bundle import Bundle
 from model.encoders.onnx_encoder import OnnxImageEncoder
 from model.encoders.store import ClipStore
 from model.encoders.towers import load_image_tower
-from model.features import Pixels, pool_grid
+from model.features import pool_grid
 from model.keywords import KeywordIndex
 from model.network import Prompt
 from model.runtime.cores import available_cores

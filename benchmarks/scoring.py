@@ -9,10 +9,10 @@ import typer
 
 from benchmarks.features import Eyes
 from benchmarks.judgments import kendall, overlap_scores, read_judgments
+from model.arrays import Floats
 from model.encoders.local import local_text_encoder
 from model.encoders.spec import SIGLIP_SPEC
 from model.encoders.store import ClipStore
-from model.features import Floats
 from model.scoring.metric import SCORER, ClipMetric, load_metric, prompted
 from train.evaluation.references import read_references
 from train.scorer.near_misses import near_miss

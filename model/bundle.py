@@ -11,9 +11,9 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from model.arrays import Floats
 from model.encoders.spec import ClipSpec, Precision
 from model.errors import BundleError
-from model.features import Floats
 from model.files import atomic_path
 from model.keywords import Dictionary, Traits
 from model.network import Architecture, Captioner, Sizes, build_network

@@ -1,14 +1,10 @@
-"""What goes into the image encoder and what comes out."""
+"""What comes out of the image encoder."""
 
 import math
 from dataclasses import dataclass
 
 import torch.nn.functional as F
 from torch import Tensor
-
-from model.arrays import Floats, Pixels
-
-__all__ = ["Floats", "ImageFeatures", "Pixels", "pool_grid"]
 
 
 @dataclass(frozen=True)

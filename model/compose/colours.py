@@ -35,7 +35,7 @@ def colour_shares(pixels: Pixels, box: Box = WHOLE) -> dict[str, float]:
 
 
 def plain_ground(pixels: Pixels) -> str:
-    """ "white" or "black" if that is all there is around the subject, as in a catalogue; else nothing."""
+    """The word white or black, if that is all there is around the subject, as in a catalogue."""
     side = len(pixels)
     # Two frames, since a scanned photo may have a white margin around a real scene.
     outer, inner = (

@@ -94,7 +94,7 @@ class Composer:
             own = _subject(text, picture) if view.kind == "illustration" else ""
             ways = [
                 _dictated(way, options)
-                for way in describe_graphic(view, picture.lines, name and name.name, own)
+                for way in describe_graphic(view, picture.lines, name.name if name else None, own)
             ]
         fitting = (way for way in ways if _fits(way, options))
         if (chosen := next(fitting, None)) is None:

@@ -17,6 +17,7 @@ _IDLE = frozenset(
     sticking growing leaning looking filled covered topped made resting
     located lined perched parked""".split()
 )
+_COLOURS = "black white gray grey red orange yellow green blue purple pink brown silver gold".split()
 _MEDIUM = re.compile(
     r"(?i)^(?:an?|the) (?:[\w-]+ ){0,4}?(?:picture|image|photo|photograph|drawing|painting|illustration|"
     r"cartoon|sketch|close up|close-up|view|statue) of "
@@ -24,7 +25,7 @@ _MEDIUM = re.compile(
 
 
 def split_phrases(caption: str) -> list[str]:
-    """ "A cat sitting on a bed." is "A cat sitting" and " on a bed"."""
+    """For "A cat sitting on a bed.", they are "A cat sitting" and " on a bed"."""
     text = caption.rstrip(".")
     starts = [0, *(match.start() for match in _OPENER.finditer(text) if not _in_idiom(text, match.start()))]
     return [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
@@ -39,7 +40,7 @@ def join_phrases(phrases: Sequence[str]) -> str:
 
 
 def without_medium(caption: str) -> str:
-    """ "A black and white drawing of a cat" is "a cat"."""
+    """From "A black and white drawing of a cat", only "a cat"."""
     return lower_first(_MEDIUM.sub("", caption))
 
 
@@ -65,22 +66,4 @@ def quoted(text: str) -> str:
 
 def _in_idiom(text: str, at: int) -> bool:
     """As in "a black and white cat", where "and" joins two colours and not two things."""
-    return text.startswith(" and ", at) and text[:at].rpartition(" ")[2] in COLOURS
-
-
-COLOURS = (
-    "black",
-    "white",
-    "gray",
-    "grey",
-    "red",
-    "orange",
-    "yellow",
-    "green",
-    "blue",
-    "purple",
-    "pink",
-    "brown",
-    "silver",
-    "gold",
-)
+    return text.startswith(" and ", at) and text[:at].rpartition(" ")[2] in _COLOURS

@@ -106,13 +106,17 @@ class Recognizer:
             Findings(
                 self.questions.view(cosines),
                 cosines,
-                tuple(Match(*self._names[row], score, lead) for row, score, lead in zip(*named, strict=True)),
+                tuple(map(self._match, *named)),
                 Seen(self._things, chances, cells),
             )
             for cosines, chances, cells, *named in zip(
                 *arrays, rows.tolist(), scores.tolist(), leads.tolist(), strict=True
             )
         ]
+
+    def _match(self, row: int, score: float, lead: float) -> Match:
+        name, standing = self._names[row]
+        return Match(name, standing, score, lead)
 
     def holdback(self, findings: Sequence[Findings], wanted: Sequence[bool]) -> Tensor:
         """[images, vocabulary]: what to take from the score of each word that a picture does not support."""

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from model.features import Pixels
+from model.arrays import Pixels
 from model.regions import Box, union
 
 

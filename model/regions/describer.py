@@ -8,10 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from model.api.reply import CaptionReply
+from model.arrays import Pixels
 from model.bundle import Bundle
 from model.encoders.spec import ImageEncoder
 from model.errors import BundleError, OptionError
-from model.features import ImageFeatures, Pixels
+from model.features import ImageFeatures
 from model.generator import Generator
 from model.network.regions import RegionCaptioner
 from model.options import Options

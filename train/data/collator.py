@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from model.arrays import Floats
 from model.bundle import Bundle
-from model.features import Floats, ImageFeatures
+from model.features import ImageFeatures
 from model.generator import Generator
 from model.keywords import KeywordIndex
 from model.network import Prompt

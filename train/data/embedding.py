@@ -6,10 +6,10 @@ from functools import cached_property
 
 import torch
 
+from model.arrays import Floats
 from model.encoders.local import local_text_encoder
 from model.encoders.spec import ClipSpec, TextEncoder
 from model.encoders.store import ClipStore
-from model.features import Floats
 from model.runtime.hardware import Hardware
 from train.data.cache import FeatureCache
 from train.progress import progress_bar

@@ -16,6 +16,7 @@ from tritonclient.grpc import (
     InferRequestedOutput,
 )
 
+from model.arrays import Floats, Pixels
 from model.encoders.spec import ClipSpec
 from model.encoders.towers import load_tokenizer
 from model.encoders.triton.configs import (
@@ -28,7 +29,7 @@ from model.encoders.triton.configs import (
     pooled_output,
 )
 from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
-from model.features import Floats, ImageFeatures, Pixels, pool_grid
+from model.features import ImageFeatures, pool_grid
 
 Part = TypeVar("Part")
 
