@@ -8,12 +8,15 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import psutil
 
+from model.api.reply import CaptionReply
 from model.images import IMAGE_SUFFIXES
 
 _READY_SECONDS = 900
@@ -85,6 +88,17 @@ def running_service(*flags: str, constant: bool = False, open_files: int | None 
             if process.poll() is None:
                 process.terminate()
             process.wait()
+
+
+def caption_files(paths: Iterable[Path]) -> list[CaptionReply]:
+    """By the service, with default settings."""
+    with running_service() as service, httpx.Client(timeout=60) as http, ThreadPoolExecutor(6) as pool:
+
+        def caption(path: Path) -> CaptionReply:
+            response = http.post(f"http://127.0.0.1:{service.port}/caption", content=path.read_bytes())
+            return CaptionReply.model_validate_json(response.raise_for_status().content)
+
+        return list(pool.map(caption, paths))
 
 
 class Connection:

@@ -5,27 +5,20 @@ FOLDER holds photos and a names.jsonl with a `file_name` and its accepted `names
 
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
 import typer
 
-from benchmarks.harness import running_service
+from benchmarks.harness import caption_files
 
 
 def main(folder: Path) -> None:
     rows = [json.loads(line) for line in (folder / "names.jsonl").read_text().splitlines()]
-    photos = [(folder / row["file_name"]).read_bytes() for row in rows]
-    with running_service() as service, httpx.Client(timeout=60) as http, ThreadPoolExecutor(16) as pool:
-        url = f"http://127.0.0.1:{service.port}/caption"
-        replies = list(
-            pool.map(lambda photo: http.post(url, content=photo).raise_for_status().json(), photos)
-        )
+    replies = caption_files(folder / row["file_name"] for row in rows)
     for label, texts in (
-        ("caption", [reply["caption"] for reply in replies]),
-        ("first keyword", [reply["keywords"][0]["word"] for reply in replies]),
-        ("five keywords", [", ".join(one["word"] for one in reply["keywords"]) for reply in replies]),
+        ("caption", [reply.caption for reply in replies]),
+        ("first keyword", [reply.keywords[0].word for reply in replies]),
+        ("five keywords", [", ".join(one.word for one in reply.keywords) for reply in replies]),
     ):
         named = sum(
             any(re.search(rf"\b{re.escape(name)}\b", text, re.IGNORECASE) for name in row["names"])

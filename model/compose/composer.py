@@ -12,6 +12,7 @@ from model.compose.graphics import describe_graphic
 from model.compose.photos import with_brand, with_landmark, with_text
 from model.compose.phrases import join_phrases, listed, lower_first, sentence, split_phrases, without_medium
 from model.compose.ranking import ranked
+from model.compose.repairs import repaired
 from model.keywords import Name
 from model.options import Options
 from model.recognition.names import Recognised, recognise
@@ -83,6 +84,8 @@ class Composer:
         plain_ground = view.kind == "other" and not view.text_matters  # The decoder knows their colours.
         if not picture.composed or plain_ground or (dictated and view.kind in _DECODER_KINDS):
             return draft, Signs(self._decoded_signs(picture, draft, text))
+        if picture.plain and picture.keywords:
+            text = repaired(text, picture.keywords[0].word, self._tagger)
         name = recognise(findings.matches, view, picture.lines)
         if view.kind == "photo":
             if picture.plain:

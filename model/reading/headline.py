@@ -99,7 +99,8 @@ def _is_peer(line: TextLine, other: TextLine) -> bool:
 def _quotable(line: TextLine) -> bool:
     letters = sum(character.isalpha() for character in line.text)
     wordy = _WORD.search(line.text) and 2.5 * letters >= len(line.text)
-    return bool(line.size and line.confidence >= _SURE and wordy and not _ADDRESS.search(line.text))
+    framed = any(line.text.count(one) != line.text.count(other) for one, other in ("[]", "{}"))  # A border.
+    return bool(line.size and line.confidence >= _SURE and wordy and not (framed or _ADDRESS.search(line.text)))
 
 
 def blocks(lines: Sequence[TextLine], on_page: bool = True, all_sizes: bool = False) -> list[TextLine]:

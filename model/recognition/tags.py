@@ -56,7 +56,7 @@ class Tagger:
         sure = {word: chance for word, chance in broader.items() if chance >= _LEAST_BROADER}
         specific = {word: chance for word, chance in own.items() if chance >= _LEAST_KEYWORD}
         for name, chance in list(found.items()):
-            for term in self._lineages[name].broader if name in self._lineages else ():
+            for term in self.broader(name):
                 found[term] = max(chance, found.get(term, 0))
         for word, chance in (specific | sure).items():
             if not self._repeats(word, found.keys() | sure.keys(), seen):
@@ -72,6 +72,9 @@ class Tagger:
             if (parent := next(parents, None)) is not None:
                 return [Name(parent, best.score), *(one for one in keywords[1:] if one.word != parent)]
         return list(keywords)
+
+    def broader(self, word: str) -> tuple[str, ...]:
+        return self._lineages[word].broader if word in self._lineages else ()
 
     def name_chance(self, keywords: Sequence[Keyword]) -> float:
         """The first keyword's share of the chance."""
