@@ -16,7 +16,7 @@ from model.keywords import Name
 from model.network import CachedDecoder, Prompt, RegionDecoder
 from model.network.packed import pack_matrices
 from model.network.quantized import QuantizedDecoder, QuantizedLayers
-from model.options import MAX_BEAM_SIZE, MAX_TOKENS, Options
+from model.options import CHOSEN_AMONG, MAX_BEAM_SIZE, MAX_TOKENS, Options
 from model.runtime.cuda_graphs import bucket
 from model.runtime.precision import products_in
 from model.search.beam import BeamSearch, Hypothesis
@@ -134,7 +134,7 @@ class Generator:
         found: dict[int, list[Hypothesis]] = {}
         with torch.inference_mode(), products_in(self._dtype, self._device):
             for kind, alike in kinds.items():
-                size = _LARGE_BATCH if kind.graphed and kind.beams > _USUAL.beams else len(alike)
+                size = _LARGE_BATCH if kind.graphed and kind.beams > CHOSEN_AMONG else len(alike)
                 for rows in (alike[start : start + size] for start in range(0, len(alike), size)):
                     take = slice(None) if len(rows) == len(scripts) else rows
                     batch = (grid[take], vector[take], prompt.take(take), [scripts[row] for row in rows])
@@ -147,8 +147,8 @@ class Generator:
         sampled = bool(script.temperature)
         if not (self._graphed and fits_graph(script)):
             return _Kind(sampled, False, script.beams)
-        large = sampled or script.beams > _USUAL.beams or script.limit > _USUAL.max_tokens
-        return _Kind(sampled, True, MAX_BEAM_SIZE if large else _USUAL.beams)
+        large = sampled or script.beams > CHOSEN_AMONG or script.limit > _USUAL.max_tokens
+        return _Kind(sampled, True, MAX_BEAM_SIZE if large else CHOSEN_AMONG)
 
     def _run(
         self,
@@ -183,7 +183,7 @@ class Generator:
         scripts: Sequence[Script],
         holdback: Tensor | None,
     ) -> list[list[Hypothesis]]:
-        size, limit = bucket(len(scripts)), MAX_TOKENS if kind.beams > _USUAL.beams else _USUAL.max_tokens
+        size, limit = bucket(len(scripts)), MAX_TOKENS if kind.beams > CHOSEN_AMONG else _USUAL.max_tokens
         shape = (size, kind.beams, min(limit, self._network.config.max_caption_tokens) + 1)
         with self._graph_lock:
             if (kind, size) not in self._graphs:

@@ -9,6 +9,7 @@ from model.option_errors import option_error
 from model.regions import Box
 
 MAX_BEAM_SIZE = 8
+CHOSEN_AMONG = 4  # Beams, by default, where a composer chooses among them.
 MAX_TOKENS = 60
 MAX_REGIONS = 8
 _LEAST_SIDE = 0.005  # About one pixel of the encoder's input.
@@ -22,7 +23,7 @@ class Options(BaseModel):
 
     style: str | None = Field(None, max_length=64, description="One of the bundle's; its first by default.")
     beam_size: int | None = Field(
-        None, ge=1, le=MAX_BEAM_SIZE, description="1 is greedy search. By default 3, or 8 for regions."
+        None, ge=1, le=MAX_BEAM_SIZE, description="1 is greedy search. By default 3 or 4, and 8 for regions."
     )
     n: int = Field(1, ge=1, le=MAX_BEAM_SIZE, description="Captions wanted: the best and n - 1 alternatives.")
     max_tokens: int = Field(30, ge=1, le=MAX_TOKENS, description="The longest caption, in BPE tokens.")

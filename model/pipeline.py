@@ -88,8 +88,8 @@ class Pipeline:
                 options = printed
         with torch.cuda.device(self._gpu):
             (found,) = self._look(features)
-            if self._recognizer and found and pending.read and not lines:
-                found = replace(found, view=self._recognizer.questions.view(found.cosines, has_text=False))
+            if self._recognizer and found and pending.read:
+                found = replace(found, view=self._recognizer.questions.view(found.cosines, lines))
             (reply,), seconds = self._write(
                 features, [options], [found], [pending.ground], lines, pending.pixels
             )

@@ -14,13 +14,14 @@ from model.compose.phrases import join_phrases, listed, lower_first, sentence, s
 from model.compose.ranking import ranked
 from model.compose.repairs import repaired
 from model.keywords import Name
-from model.options import Options
+from model.options import CHOSEN_AMONG, Options
 from model.recognition.names import Recognised, recognise
 from model.recognition.recognizer import Findings, Recognizer
 from model.recognition.reliability import Calibration, Signs, composed_signs, decoded_signs
 from model.text.english import plural
 
 _DECODER_KINDS = ("photo", "illustration")
+_CLEAR_DRAWING = 0.11  # The least score for a rare word to be believed of an illustration.
 _FAMILIAR = 0.6  # Below it, a photo is unlike those that the decoder learnt its endings from.
 
 
@@ -39,8 +40,9 @@ class Picture:
 
     @property
     def search_options(self) -> Options:
-        """The composer chooses among all the beams of a plain caption."""
-        return self.options.model_copy(update={"n": self.options.beams}) if self.plain else self.options
+        """The composer chooses among all the beams of a plain caption, so there one more pays."""
+        beams = self.options.beams if self.options.beam_size else max(self.options.beams, CHOSEN_AMONG)
+        return self.options.model_copy(update={"n": beams}) if self.plain else self.options
 
 
 class Composer:
@@ -81,8 +83,8 @@ class Composer:
     def caption(self, picture: Picture, draft: Alternative) -> tuple[Alternative, Signs]:
         options, findings, text = picture.options, picture.findings, draft.caption
         view, dictated = findings.view, bool(options.prefix or options.keyword)
-        plain_ground = view.kind == "other" and not view.text_matters  # The decoder knows their colours.
-        if not picture.composed or plain_ground or (dictated and view.kind in _DECODER_KINDS):
+        # The decoder knows the colours of blank pictures.
+        if not picture.composed or view.is_blank or (dictated and view.kind in _DECODER_KINDS):
             return draft, Signs(self._decoded_signs(picture, draft, text))
         if picture.plain and picture.keywords:
             text = repaired(text, picture.keywords[0].word, self._tagger)
@@ -94,7 +96,7 @@ class Composer:
                 text = on_plain_ground(text, picture.ground, findings.seen) if picture.ground else text
             ways, own = [self._photo(picture, text, name), text], split_phrases(text)[0].partition(" ")[2]
         else:
-            own = _subject(text, picture) if view.kind == "illustration" else ""
+            own = self._subject(text, picture) if view.kind == "illustration" else ""
             ways = [
                 _dictated(way, options)
                 for way in describe_graphic(view, picture.lines, name.name if name else None, own)
@@ -130,6 +132,27 @@ class Composer:
         bearers = self._questions.ranked("bearer", findings.cosines)
         return with_brand(text, found.name, bearers, findings.view.form, seen)
 
+    def _subject(self, caption: str, picture: Picture) -> str:
+        """What an illustration shows. To the encoder, one with a title is mostly its title."""
+        if sum(len(line.text.split()) for line in picture.lines) > 2:
+            return ""
+        seen, keywords = picture.findings.seen, picture.keywords[:5]
+        trimmed = without_invented_ending(sentence(without_medium(caption)), seen, keywords, True)
+        subject = lower_first(join_phrases(split_phrases(trimmed)[:2]))
+        for word, score in ((one.word, one.score) for one in keywords):
+            # A drawn mascot is a little like many animals, and is none of them.
+            if (
+                score < _CLEAR_DRAWING
+                and not seen.things.words_in(word)
+                and "animal" in self._tagger.broader(word)
+            ):
+                subject = re.sub(
+                    rf"\b(an? )?{re.escape(word)}\b",
+                    lambda found: "an animal" if found[1] else "animal",
+                    subject,
+                )
+        return "" if "background" in subject.split()[:4] else subject
+
     def _decoded_signs(self, picture: Picture, draft: Alternative, text: str) -> tuple[float, ...]:
         named = any(isinstance(one, Name) and one.word in text.lower() for one in picture.keywords[:1])
         chance = self._tagger.name_chance(picture.keywords) if named else 1
@@ -141,17 +164,6 @@ def _has_rare_subject(caption: str, picture: Picture) -> bool:
     subject, things = split_phrases(caption)[0].lower(), picture.findings.seen.things
     names = (one.word for one in picture.keywords[:1] if isinstance(one, Name))
     return any(name in subject and not things.words_in(name.split()[-1]) for name in names)
-
-
-def _subject(caption: str, picture: Picture) -> str:
-    """What an illustration shows. To the encoder, one with a title is mostly its title."""
-    if sum(len(line.text.split()) for line in picture.lines) > 2:
-        return ""
-    trimmed = without_invented_ending(
-        sentence(without_medium(caption)), picture.findings.seen, picture.keywords, True
-    )
-    subject = lower_first(join_phrases(split_phrases(trimmed)[:2]))
-    return "" if "background" in subject.split()[:4] else subject
 
 
 def _dictated(text: str, options: Options) -> str:

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 
 from model.api.reply import TextLine
 from model.compose.phrases import listed, quoted
-from model.reading.headline import Headline, blocks, headline, labels
+from model.reading.headline import Headline, blocks, code_share, first_line, headline, labels
 from model.recognition.proper_name import ProperName
 from model.recognition.questions import View
 from model.text.english import indefinite
 
-_BEFORE_TITLE = {"screenshot": "headed", "document": "headed", "chart": "titled", "diagram": "titled"}
+_BEFORE_TITLE = {
+    **dict.fromkeys(["screenshot", "document"], "headed"),
+    **dict.fromkeys(["chart", "diagram", "a slide"], "titled"),
+    "a book cover": "with the text",  # The largest line is as often the author.
+}
+_CODE_FORMS = ("a screenshot of code", "a screenshot of a terminal")
 _LABELS = 3
 
 
@@ -23,11 +28,12 @@ def describe_graphic(
         return [*([f"the {name.name} logo"] if name else []), *spelt, form]
     if view.kind == "illustration":
         return _illustration(form, main.text if main else "", name, subject)
+    if view.kind == "screenshot" and (form := _checked_for_code(form, lines)) in _CODE_FORMS:
+        return [*([f"{form} with the line {quoted(line)}"] if (line := first_line(lines)) else []), form]
     ways = []
     drawn = view.kind in ("chart", "diagram")
     if main and main.stands_out and view.kind in _BEFORE_TITLE and _may_be_title(main, view):
-        titled = form in ("a slide", "a book cover")
-        ways.append(f"{form} {'titled' if titled else _BEFORE_TITLE[view.kind]} {quoted(main.text)}")
+        ways.append(f"{form} {_BEFORE_TITLE.get(form, _BEFORE_TITLE[view.kind])} {quoted(main.text)}")
     count = _LABELS + (view.kind == "diagram")
     words = labels(blocks(lines, all_sizes=view.kind == "diagram"), count)
     if main and main.is_prose and main.text not in words and (main.stands_out or not (drawn and words)):
@@ -38,12 +44,21 @@ def describe_graphic(
     return [*ways, form]
 
 
+def _checked_for_code(form: str, lines: Sequence[TextLine]) -> str:
+    """The encoder reads a little, and takes any window with a programmer's word in it for code."""
+    share = code_share(lines)
+    if form in _CODE_FORMS:
+        return form if share >= 0.4 or not lines else "a screenshot"
+    return _CODE_FORMS[0] if form == "a screenshot" and share >= 0.55 and len(lines) > 3 else form
+
+
 def _may_be_title(main: Headline, view: View) -> bool:
     """A diagram's first box is on top too, and a chart may have a button there."""
     if view.kind == "diagram":
         return main.on_top and main.lead >= 1.25 and not main.text.endswith(":") and not main.text.islower()
     if view.kind == "chart":
-        return main.on_top and (" " in main.text or main.box[0] < 0.55 < main.box[2] + 0.1)
+        centred = abs(main.box[0] + main.box[2] - 1) < 0.2
+        return main.on_top and (centred or (" " in main.text and main.lead >= 1))
     return True
 
 

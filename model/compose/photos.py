@@ -1,12 +1,11 @@
 """Putting a proper name, or the text on a sign or a package, into a photo's caption."""
 
-import itertools
 import re
 from collections.abc import Sequence
 
 from model.api.reply import TextLine
-from model.compose.phrases import join_phrases, quoted, split_phrases
-from model.reading.headline import headline
+from model.compose.phrases import join_phrases, listed, quoted, split_phrases
+from model.reading.headline import headline, labels
 from model.recognition.proper_name import ProperName
 from model.recognition.questions import Answer
 from model.recognition.things import Seen
@@ -81,19 +80,29 @@ def with_brand(caption: str, name: ProperName, bearers: Sequence[Answer], bearer
     return f"the {name.name} logo" if bearer else f"{caption.rstrip('.')}, with the {name.name} logo"
 
 
+def _is_likely_place(phrase: str, seen: Seen) -> bool:
+    nouns = seen.things.words_in(phrase.split()[-1])
+    return phrase.startswith(_PLACES) and any(seen.word_chance(noun) >= 0.15 for noun in nouns)
+
+
 def with_text(caption: str, lines: Sequence[TextLine], bearer: str, asked: bool, seen: Seen) -> str:
     """`bearer` is what the photo seems to be of, such as "a sign", or nothing. `asked` is for any text."""
     main = headline(lines, on_page=False)
-    if main is None or main.text.lower() in caption.lower() or main.confidence < _SURE_READING:
+    if main is None or main.text.lower() in caption.lower():
         return caption
     text, height = quoted(main.text), main.box[3] - main.box[1]
+    if main.confidence < _SURE_READING:  # Then only those of its lines that were read beyond doubt.
+        if not (sure := [quoted(one) for one in labels(lines, 3) if one in main.text]):
+            return caption
+        text = listed(sure)
     subject, *rest = split_phrases(caption)
     sign = _SIGN.search(subject)
     if sign and len(subject[: sign.start()].split()) <= _LONGEST_SIGN and bearer not in _LABELLED:
         # A decoder that cannot read makes up what the sign says, so only its place is kept.
-        place = "".join(itertools.takewhile(lambda phrase: phrase.startswith(_PLACES), rest))
+        place = rest[0] if rest and _is_likely_place(rest[0], seen) else ""
         return f"{subject[: sign.end()]} reading {text}{place}"
     staged = bearer not in _LABELLED and (_is_in_front(subject, seen) or "signs" in subject)
     if bearer and height >= _LEAST_HEIGHT and not staged:
         return f"{bearer} {'labeled' if bearer in _LABELLED else 'that reads'} {text}"
-    return f"{caption.rstrip('.')}, with the text {text}" if asked else caption
+    large = "signs" in subject and height >= _LEAST_HEIGHT
+    return f"{caption.rstrip('.')}, with the text {text}" if asked or large else caption

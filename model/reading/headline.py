@@ -1,8 +1,9 @@
 """Which of a picture's lines a person would quote, judged by size and place."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import regex
 
@@ -12,7 +13,7 @@ from model.regions import Box, union
 _SURE = 0.88  # A line that was read with less confidence is never quoted.
 _SURE_OF_LABEL = 0.96
 _LONGEST_HEADLINE, _LONGEST_LABEL = 130, 32  # Characters.
-_FEW_LINES, _MOST_JOINED = 6, 4
+_FEW_LINES, _MOST_JOINED = 6, 5
 _STANDS_OUT = 1.3  # Times the size of the other text.
 _WORD = regex.compile(r"\p{L}[\p{L}\p{N}']{2}|[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]{2}")
 _WORD_START = regex.compile(r"\p{L}+")
@@ -21,6 +22,8 @@ _ADDRESS = regex.compile(r"(?i)https?:|www\.|©|@|\.(com|org|net)\b|\d\.\d+\.\d+
 # An icon before a label is read as a symbol or as one Chinese character.
 _ICON = regex.compile(r"^[\p{Han}\p{So}\p{No}\p{Sm}] ?(?=\p{Latin})")
 _CODE = regex.compile(r"[_={}<>\[\]\\]|\w\(|\.[a-z]{2,5}\b|\S{28}|,$")
+_PROGRAM = regex.compile(r"""[_={}<>\[\]\\`$|;]|\w\(|\w[.:]+[a-z]{2}|--|/\w+/|['"][,:)]|^[a-z]+:""")
+_OPENS_PLAINLY = regex.compile(r'[\p{L}$][^"]*')
 _BULLET = regex.compile(r"^[•·▪►→*-]\s*")
 
 
@@ -40,6 +43,7 @@ class Headline:
 
 def headline(lines: Sequence[TextLine], on_page: bool = True) -> Headline | None:
     """On a page a high line counts for more. A sign or a package mixes sizes within one phrase."""
+    on_page = on_page or len(lines) > 2 * _FEW_LINES
     found = [one for one in blocks(lines, on_page) if _quotable(one) and len(one.text) <= _LONGEST_HEADLINE]
     if on_page:  # A row of like texts is a menu or a table's head.
         found = [block for block in found if sum(_is_peer(block, other) for other in found) < 3] or found
@@ -59,9 +63,22 @@ def headline(lines: Sequence[TextLine], on_page: bool = True) -> Headline | None
     on_top = all(line.box[1] > best.box[1] for line in others if line.size > 0.8 * best.size)
     alone = on_top and best.box[1] < 0.15 and not any(_is_peer(best, line) for line in others)
     odd = sum(block.text == best.text for block in found) > 1 or _CODE.search(best.text)
-    needed = 1.0 if alone else _STANDS_OUT + 0.5 * best.text.islower()
+    needed = 0.85 if alone else _STANDS_OUT + 0.5 * best.text.islower()
     return Headline(
         best.text, best.box, best.confidence, lead >= needed and best.box[1] < 0.6 and not odd, alone, lead
+    )
+
+
+def code_share(lines: Sequence[TextLine]) -> float:
+    """The share of the lines that look like a program or its output."""
+    return sum(bool(_PROGRAM.search(line.text)) for line in lines) / max(len(lines), 1)
+
+
+def first_line(lines: Sequence[TextLine]) -> str:
+    """The topmost that is worth quoting from a page of code, where none is larger than the rest."""
+    fitting = (line for line in lines if line.confidence >= _SURE_OF_LABEL and 14 <= len(line.text) <= 80)
+    return next(
+        (line.text for line in fitting if _quotable(line) and _OPENS_PLAINLY.fullmatch(line.text)), ""
     )
 
 
@@ -100,7 +117,9 @@ def _quotable(line: TextLine) -> bool:
     letters = sum(character.isalpha() for character in line.text)
     wordy = _WORD.search(line.text) and 2.5 * letters >= len(line.text)
     framed = any(line.text.count(one) != line.text.count(other) for one, other in ("[]", "{}"))  # A border.
-    return bool(line.size and line.confidence >= _SURE and wordy and not (framed or _ADDRESS.search(line.text)))
+    return bool(
+        line.size and line.confidence >= _SURE and wordy and not (framed or _ADDRESS.search(line.text))
+    )
 
 
 def blocks(lines: Sequence[TextLine], on_page: bool = True, all_sizes: bool = False) -> list[TextLine]:
@@ -110,12 +129,16 @@ def blocks(lines: Sequence[TextLine], on_page: bool = True, all_sizes: bool = Fa
     """
     words = [replace(line, text=text) for line in lines if len(text := _ICON.sub("", line.text)) > 1]
     crowded = on_page and not all_sizes and len(words) > _FEW_LINES
-    least = 1.2 * statistics.median(line.size for line in words) if crowded else 0
-    rows = _joined(sorted(words, key=lambda line: line.box[0]), True, 0.6, least)
-    return _joined(sorted(rows, key=lambda line: line.box[1]), False, 0.75 if on_page else 0.5, least)
+    sizes = [line.size for line in words if _WORD.search(line.text)]
+    least = 1.2 * statistics.median(sizes) if crowded and sizes else 0
+    rows = _joined(sorted(words, key=lambda line: line.box[0]), _is_beside, 0.6, least)
+    below = partial(_is_below, crowded=crowded, slack=1.5 if on_page else 4)
+    return _joined(sorted(rows, key=lambda line: line.box[1]), below, 0.75 if on_page else 0.5, least)
 
 
-def _joined(lines: Sequence[TextLine], beside: bool, likeness: float, least: float) -> list[TextLine]:
+def _joined(
+    lines: Sequence[TextLine], continues: Callable[[TextLine, TextLine], bool], likeness: float, least: float
+) -> list[TextLine]:
     """Lines join if the smaller is at least `likeness` of the larger, and at least `least`."""
     groups: list[list[TextLine]] = []
     for line in lines:
@@ -123,10 +146,9 @@ def _joined(lines: Sequence[TextLine], beside: bool, likeness: float, least: flo
             one
             for one in reversed(groups)
             if min(one[-1].size, line.size) > max(least, likeness * max(one[-1].size, line.size))
+            and min(one[-1].confidence, line.confidence) >= _SURE
         )
-        group = next(
-            (one for one in alike if len(one) < _MOST_JOINED and _continues(one[-1], line, beside)), None
-        )
+        group = next((one for one in alike if len(one) < _MOST_JOINED and continues(one[-1], line)), None)
         if group is None or line.text == group[-1].text:
             groups.append([line])
         else:
@@ -142,14 +164,27 @@ def _joined(lines: Sequence[TextLine], beside: bool, likeness: float, least: flo
     ]
 
 
-def _continues(first: TextLine, second: TextLine, beside: bool) -> bool:
-    (left, top, right, bottom), (x0, y0, x1, y1) = first.box, second.box
-    if min(first.confidence, second.confidence) < _SURE:
-        return False
-    height, letter = min(bottom - top, y1 - y0), (right - left) / len(first.text)
-    shared_rows = min(bottom, y1) - max(top, y0)
-    if beside:
-        return shared_rows > 0.6 * height and -2 * letter < x0 - right < 0.7 * letter
-    aligned = min(abs(x0 - left), abs(x0 + x1 - left - right) / 2) < 1.5 * letter
-    ended = first.text.endswith((".", "!", "?")) or _BULLET.match(second.text)
-    return aligned and -0.4 * height < shared_rows < 0.6 * height and not ended
+def _is_beside(first: TextLine, second: TextLine) -> bool:
+    letter, gap = _letter_width(first), second.box[0] - first.box[2]
+    return _shared_rows(first, second) > 0.6 and -2 * letter < gap < 0.7 * letter
+
+
+def _is_below(first: TextLine, second: TextLine, crowded: bool, slack: float) -> bool:
+    """`slack` is by how many letters the two may be out of line. On a crowded page, lone words are a list."""
+    (left, _, right, _), (x0, _, x1, _) = first.box, second.box
+    aligned = min(abs(x0 - left), abs(x0 + x1 - left - right) / 2) < slack * _letter_width(first)
+    listed = _BULLET.match(second.text) or (
+        crowded and " " not in first.text + second.text and x1 - x0 < 0.15
+    )
+    ended = first.text.endswith((".", "!", "?"))
+    return aligned and -0.5 < _shared_rows(first, second) < 0.6 and not (listed or ended)
+
+
+def _letter_width(line: TextLine) -> float:
+    return (line.box[2] - line.box[0]) / len(line.text)
+
+
+def _shared_rows(first: TextLine, second: TextLine) -> float:
+    """As a share of the shorter one's height. It is negative if there is space between them."""
+    (_, top, _, bottom), (_, y0, _, y1) = first.box, second.box
+    return (min(bottom, y1) - max(top, y0)) / max(min(bottom - top, y1 - y0), 1e-6)

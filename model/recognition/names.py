@@ -36,13 +36,22 @@ class _Bar:
     score: float
     lead: float  # Over the best ordinary word.
     gap: float  # Over the next name.
+    total: float = (
+        0  # Of the lead, the gap and half of the score above 0.1, so that one makes up for another.
+    )
+
+    def margin(self, score: float, lead: float, gap: float) -> float:
+        total = lead + gap + (score - 0.1) / 2
+        return min(score - self.score, lead - self.lead, gap - self.gap, total - self.total)
 
 
 _PLACE = _Bar(0.118, 0.030, 0.010)
-_FAMOUS_PLACE = _Bar(0.112, 0.025, 0.004)
-_MARK = _Bar(0.100, 0.010, 0.015)  # A logo or a package that fills the picture.
-_MODEL = _Bar(0.120, 0.030, 0.035)  # A car or a gadget, which differs little from its siblings.
+_FAMOUS_PLACE = _Bar(0.114, 0.004, 0.004, 0.055)
+_MARK = _Bar(0.080, 0.003, 0.012, 0.034)  # A logo or a package.
+_DESIGN = _Bar(0.080, 0.010, 0.020, 0.045)  # A model that is known by its shape.
+_MODEL = _Bar(0.120, 0.030, 0.035)  # An airliner or a gadget, which differs little from its siblings.
 _LONE_SYMBOL = _Bar(0.125, 0.045, 0.025)  # An obscure logo with no letters to read.
+_DESIGNS = ("car", "van", "scooter", "guitar", "toy", "camera", "game console", "chair", "shoe", "lamp")
 
 
 @dataclass(frozen=True)
@@ -71,8 +80,8 @@ def read_names(folder: Path) -> list[tuple[ProperName, Standing]]:
 
 def may_be_printed(matches: Sequence[Match]) -> bool:
     """Whether a brand is likely enough for the picture's text to be worth reading."""
-    best = matches[0]
-    return _is_brand(best) and best.standing != "obscure" and best.score >= 0.09 and best.lead >= 0
+    best = next((one for one in matches[:2] if one.standing != "obscure"), None)
+    return bool(best and _is_brand(best) and not best.name.article and best.score >= 0.065 and best.lead >= 0)
 
 
 def recognise(matches: Sequence[Match], view: View, lines: Sequence[TextLine]) -> Recognised | None:
@@ -95,7 +104,7 @@ def recognise(matches: Sequence[Match], view: View, lines: Sequence[TextLine]) -
     gap = best.score - next(others, matches[-1].score)
     # Two famous places that nearly tie are mostly both in the picture, as Big Ben and its palace are.
     both_famous = bar is _FAMOUS_PLACE and all(one.standing == "famous" for one in rivals[:2])
-    margin = min(best.score - bar.score, best.lead - bar.lead, gap - (0 if both_famous else bar.gap))
+    margin = bar.margin(best.score, best.lead, max(gap, 2 * bar.gap) if both_famous else gap)
     # Letters that were read clearly, and say something else, outweigh a resemblance.
     contradicted = view.kind == "logo" and main is not None and name not in _letters(main.text)
     return Recognised(best.name, False, margin) if margin >= (0.02 if contradicted else 0) else None
@@ -107,8 +116,8 @@ def _bar(match: Match, view: View) -> _Bar | None:
         return None if view.kind == "logo" else _FAMOUS_PLACE if match.standing == "famous" else _PLACE
     if match.standing == "obscure":
         return _LONE_SYMBOL
-    if name.article in ("a", "an") or not (view.text_matters or match.standing == "famous"):
-        return _MODEL
+    if name.article:
+        return _DESIGN if name.kind in _DESIGNS else _MODEL
     return _MARK
 
 

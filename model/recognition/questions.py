@@ -1,20 +1,21 @@
 """Questions about a picture, answered by comparing its vector with the vectors of short texts."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast, get_args
 
 import numpy as np
 
-from model.api.reply import Kind
+from model.api.reply import Kind, TextLine
 from model.arrays import Floats
 
 _KINDS = get_args(Kind)
 _SHARPNESS = 100  # CLIP's own scale from cosines to logits.
 _CLEAR_FORM = 0.7  # Of its kind's chance. Below it, the kind's first and most general answer is used.
 _WITHOUT_TEXT = 0.15
+_BLANK, _SURELY_BLANK = ("a plain background", "random noise"), 0.9
 _TEXT_MATTERS = 0.48  # The chance that a photo is of a sign or a package, above which it is read.
 
 
@@ -34,7 +35,11 @@ class View:
 
     @property
     def text_matters(self) -> bool:
-        return bool(self.form) and self.form not in ("a plain background", "random noise")
+        return bool(self.form) and not (self.is_blank and self.chance > _SURELY_BLANK)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.form in _BLANK
 
 
 def read_prompts(path: Path) -> list[tuple[str, str, str]]:
@@ -58,11 +63,15 @@ class Questions:
         asked = np.array([question for question, _ in self._answers])
         self._rows = {str(question): np.flatnonzero(asked == question) for question in set(asked)}
 
-    def view(self, cosines: Floats, has_text: bool = True) -> View:
-        """A picture in which nothing could be read is less likely to be a chart or a page."""
+    def view(self, cosines: Floats, lines: Sequence[TextLine] | None = None) -> View:
+        """`lines` is None until the text has been read. Without text a chart or a page is less likely."""
         weights = self._weights(cosines)
+        if lines:
+            weights[[answer in _BLANK for _, answer in self._answers]] = 0
         totals = {kind: weights[self._rows[kind]].sum() for kind in _KINDS}
-        for unlikely in () if has_text else ("screenshot", "chart", "diagram", "document", "other"):
+        for unlikely in (
+            ("screenshot", "chart", "diagram", "document") if lines is not None and not lines else ()
+        ):
             totals[unlikely] *= _WITHOUT_TEXT
         kind = max(totals, key=totals.__getitem__)
         rows, chance = self._rows[kind], float(totals[kind] / sum(totals.values()))
