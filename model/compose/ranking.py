@@ -8,6 +8,7 @@ import numpy as np
 from model.api.reply import Alternative
 from model.recognition.things import Seen
 
+_SUPPORT_WEIGHT = 3.0
 _LIKELY_WORD = 0.05
 _SHORT_CAPTION = 10  # Added to a caption's squared length, so that saying one likely word does not win.
 _DOUBTED_OBJECT, _DOUBT_COST = 0.5, 1.0
@@ -28,6 +29,6 @@ def ranked(drafts: Sequence[Alternative], seen: Seen) -> list[Alternative]:
         doubts = (
             max(0, _DOUBTED_OBJECT - seen.object_chance(name)) for name in things.objects_in(draft.caption)
         )
-        return math.log(max(draft.confidence, 1e-9)) + support - _DOUBT_COST * sum(doubts)
+        return math.log(max(draft.confidence, 1e-9)) + _SUPPORT_WEIGHT * support - _DOUBT_COST * sum(doubts)
 
     return sorted(drafts, key=merit, reverse=True)

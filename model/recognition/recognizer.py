@@ -26,7 +26,7 @@ RECOGNITION = Path(__file__).parents[1] / "extras" / "recognition"
 
 # A word is held back by this much for each unit that its logit is under the second figure, up to the third.
 _OBJECT_HOLDBACK = (1.5, 0.5, 4.0)
-_WORD_HOLDBACK = (1.0, -3.0, 3.0)
+_WORD_HOLDBACK = (1.0, -2.5, 3.0)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,9 @@ from model.encoders.spec import SIGLIP_SPEC
 from model.encoders.store import ClipStore
 from model.encoders.triton.configs import Serving
 from model.encoders.triton.repository import export_repository
+from model.recognition.recognizer import RECOGNITION
 from service.settings import Settings
+from tests.recognition.drawings import bar_chart, png
 from tests.servers import UNICAP, unicap_serve, wait_until
 from tests.toys import scene
 from tests.triton.server import TritonServer
@@ -28,12 +30,6 @@ from train.evaluation.references import read_references
 
 ROOT = Path(__file__).parents[2]
 SCENES = [scene(seed) for seed in range(8)]
-
-
-@pytest.fixture(scope="module")
-def starter(tmp_path_factory):
-    with unicap_serve(tmp_path_factory.mktemp("serve") / "log", "--device=cpu") as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -132,6 +128,7 @@ def test_triton_gives_the_same_captions_and_may_die_under_load(starter, expected
     ):
         assert list(pool.map(lambda image: caption(gateway, image), SCENES)) == expected
         assert scores(gateway) == scores(starter)
+        assert "Sales by region" in caption(gateway, png(bar_chart()))
         stop, answers = threading.Event(), []
 
         def client():
@@ -199,7 +196,7 @@ def test_every_setting_is_documented():
 
 
 def test_what_ships_is_within_its_size():
-    for folder, mebibytes in (("starter", 48), ("extras", 16)):
+    for folder, mebibytes in (("starter", 48), ("extras", 24)):
         assert sum(path.stat().st_size for path in (ROOT / "model" / folder).rglob("*")) <= mebibytes * 2**20
 
 
@@ -210,4 +207,6 @@ def test_the_wheel_holds_the_starter_and_the_other_data_files(tmp_path):
     names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
     others = {"service/rpc/unicap.proto", "train/keywords/blocked_words.txt", "train/recipes/starter.toml"}
     others |= {"model/extras/scorer.safetensors", *(f"model/extras/regions/{name}" for name in FILES)}
+    recognition = (path for path in RECOGNITION.rglob("*") if path.is_file())
+    others |= {path.relative_to(ROOT).as_posix() for path in recognition}
     assert names >= {*(f"model/starter/{name}" for name in FILES), *others}

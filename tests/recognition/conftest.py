@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from model.recognition.recognizer import RECOGNITION
+from model.recognition.things import Seen, Things
+
+
+@pytest.fixture(scope="session")
+def seeing():
+    """Makes the head's findings from chances by name. All else is unlikely."""
+    things = Things.model_validate_json((RECOGNITION / "things.json").read_bytes())
+
+    def seen(**chances):
+        row = np.full(len(things.objects) + len(things.words), 0.001, np.float32)
+        for key, chance in chances.items():
+            name = key.replace("_", " ")
+            rows = [rows[name] for rows in (things.object_rows, things.word_rows) if name in rows]
+            assert rows, name
+            row[rows] = chance
+        return Seen(things, row, np.zeros((49, len(things.objects)), np.float32))
+
+    return seen

@@ -1,0 +1,90 @@
+"""When a name is believed, and the lists that names come from."""
+
+import json
+from collections import Counter
+from typing import get_args
+
+import pytest
+
+from model.api.reply import TextLine
+from model.errors import DataError
+from model.recognition.names import Match, read_names, recognise
+from model.recognition.proper_name import Group, ProperName
+from model.recognition.questions import View
+from model.recognition.recognizer import RECOGNITION, texts_digest
+from train.keywords.new_words import read_entries
+
+NAMES = read_names(RECOGNITION / "names")
+LISTED = {name.name: (name, standing) for name, standing in NAMES}
+PHOTO, LOGO = View("photo", 1, ""), View("logo", 1, "a logo")
+OBSCURE = ProperName("Zorbex", "", "brand", "brand")
+
+
+def match(name, score, lead):
+    return Match(*LISTED.get(name, (OBSCURE, "obscure")), score, lead)
+
+
+def named(matches, view=PHOTO, *texts):
+    lines = [TextLine(text, (0.2, at / 3, 0.8, at / 3 + 0.1), 0.99, 30) for at, text in enumerate(texts)]
+    found = recognise([*matches, match("Stonehenge", 0.04, -0.05)], view, lines)
+    return found and found.name.name
+
+
+def test_there_are_thousands_of_names_each_once_and_with_its_facts():
+    assert len(NAMES) >= 5000
+    assert Counter(name.name.casefold() for name, _ in NAMES).most_common(1)[0][1] == 1
+    assert {name.article for name, _ in NAMES} == {"", "the", "a", "an"}
+    assert {name.group for name, _ in NAMES} == set(get_args(Group))
+    assert all(name.kind and name.name == name.name.strip() for name, _ in NAMES)
+
+
+def test_the_stored_vectors_are_those_of_the_listed_texts():
+    stored = json.loads((RECOGNITION / "manifest.json").read_bytes())["texts_sha256"]
+    assert stored == texts_digest(RECOGNITION), "run: python -m train.recognition vectors"
+
+
+def test_a_landmark_has_to_fit_better_than_ordinary_words():
+    assert named([match("Eiffel Tower", 0.15, 0.05)]) == "Eiffel Tower"
+    assert named([match("Eiffel Tower", 0.15, -0.01)]) is None
+    assert named([match("Eiffel Tower", 0.09, 0.05)]) is None
+
+
+def test_two_brands_that_tie_are_told_apart_by_print_or_not_at_all():
+    tie = [match("Coca-Cola", 0.1, 0.02), match("Pepsi", 0.099, 0.019)]
+    assert (named(tie), named(tie, PHOTO, "PEPSI")) == (None, "Pepsi")
+
+
+def test_an_obscure_brand_has_to_be_printed_whole():
+    likely = [match("Zorbex", 0.12, 0.03)]
+    assert named(likely) is None
+    assert named(likely, PHOTO, "Zorbex Street") is None
+    assert named(likely, PHOTO, "ZORBEX") == "Zorbex"
+
+
+def test_a_logo_that_spells_something_else_is_not_its_look_alike():
+    likely = [match("Pepsi", 0.11, 0.02)]
+    assert (named(likely, LOGO), named(likely, LOGO, "Pipsqueak")) == ("Pepsi", None)
+
+
+@pytest.mark.parametrize("view", [View("screenshot", 1, "a screenshot"), View("photo", 1, "a road sign")])
+def test_a_page_or_a_signpost_that_mentions_a_place_is_not_that_place(view):
+    assert named([match("Eiffel Tower", 0.2, 0.1)], view, "Eiffel Tower") is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_added_names_take_an_article_and_a_kind(tmp_path, encoding):
+    text = "quokka, setonix\r\n\r\nÅby Tower | The | Tower\r\nFizzo\t\tsoft drink\r\nlamp\t\t\r\n"
+    (path := tmp_path / "words.txt").write_bytes(text.encode(encoding))
+    assert read_entries(path) == [
+        "quokka",
+        ProperName("Åby Tower", "the", "tower", "landmark"),
+        ProperName("Fizzo", "", "soft drink", "product"),
+        "lamp",
+    ]
+
+
+@pytest.mark.parametrize("line", ["Fizzo | drink", "Fizzo | some | drink", "| the | tower", "A | a | b | c"])
+def test_a_name_with_faulty_facts_is_refused_by_its_line(tmp_path, line):
+    (path := tmp_path / "words.txt").write_text(f"quokka\n{line}\n")
+    with pytest.raises(DataError, match="line 2"):
+        read_entries(path)

@@ -1,0 +1,111 @@
+"""The real reader, and the choice of a picture's main line."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+from model.api.reply import TextLine
+from model.reading.headline import blocks, code_share, first_line, headline, labels
+from model.reading.reader import TextReader
+from tests.recognition.drawings import bar_chart, sign_in_page, write
+
+
+@pytest.fixture(scope="module")
+def read():
+    reader = TextReader()
+    return lambda image: reader.read(np.asarray(image))
+
+
+def line(text, top, size=10, left=0.1, confidence=0.99):
+    box = (left, top, left + len(text) * size / 1500, top + size / 400)
+    return TextLine(text, box, confidence, size)
+
+
+BODY = [line(f"Some small print, part {word}.", 0.4 + at / 15) for at, word in enumerate("abcdefg")]
+
+
+def test_lines_come_from_the_top_down_with_their_boxes(read):
+    lines = read(bar_chart())
+    assert lines[0].text == "Sales by region"
+    assert lines[0].box == pytest.approx((0.35, 0.04, 0.65, 0.11), abs=0.03)
+    assert {one.text for one in lines} >= {"North", "South", "East", "West"}
+
+
+@pytest.mark.parametrize("heading", ["Sign in to your account", "Order 66 of 2024", "What's new?"])
+def test_a_pages_heading_is_its_headline_exactly_as_printed(read, heading):
+    main = headline(read(sign_in_page(heading)))
+    assert (main.text, main.stands_out) == (heading, True)
+
+
+@pytest.mark.parametrize("angle", [90, 270])
+def test_text_that_runs_up_or_down_is_read_and_is_no_headline(read, angle):
+    write(ImageDraw.Draw(image := Image.new("RGB", (400, 200), "white")), (40, 80), "Yearly rainfall", 36)
+    lines = read(image.rotate(angle, expand=True))
+    assert ([one.text for one in lines], headline(lines)) == (["Yearly rainfall"], None)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1600, 1), (2, 1600), (300, 200)])
+def test_a_picture_of_any_shape_without_text_has_no_lines(read, size):
+    assert read(Image.new("RGB", size, "teal")) == ()
+
+
+def test_of_a_dense_page_only_so_much_is_read_and_the_heading_is_in_it(read):
+    draw = ImageDraw.Draw(image := Image.new("RGB", (700, 900), "white"))
+    write(draw, (40, 20), "Terms of service", 36)
+    for row in range(36):
+        write(draw, (40, 90 + 22 * row), f"Clause {row} says much the same as the one before it did.", 15)
+    lines = read(image)
+    assert lines[0].text == "Terms of service"
+    assert 3 < len(lines) < 20
+
+
+def test_a_heading_over_two_lines_is_one_headline():
+    lines = [line("How we cut our", 0.1, 30), line("build times", 0.18, 30), *BODY]
+    assert headline(lines).text == "How we cut our build times"
+
+
+@pytest.mark.parametrize(
+    "unfit",
+    [
+        line("Smudged heading", 0.05, 40, confidence=0.7),
+        line("https://example.org/docs", 0.05, 40),
+        line("12:45 100%", 0.05, 40),
+    ],
+)
+def test_doubtful_lines_addresses_and_numbers_are_passed_over(unfit):
+    assert headline([unfit, line("Release notes", 0.25, 24), *BODY]).text == "Release notes"
+
+
+def test_a_menu_is_no_title():
+    menu = [line(word, 0.02, 12, 0.1 + at / 5) for at, word in enumerate(["File", "Edit", "View", "Help"])]
+    assert not headline([*menu, *BODY]).stands_out
+
+
+def test_labels_do_not_repeat_each_other():
+    lines = [line(text, at / 10) for at, text in enumerate(["Load balancer", "Server 1", "Server 2", "a=b"])]
+    assert labels(lines, 4) == ["Load balancer", "Server 1"]
+
+
+def test_code_is_told_from_prose():
+    code = [line(text, at / 10) for at, text in enumerate(["}", "def add(one, two):", "total = one + two"])]
+    assert (code_share(code), code_share(BODY), first_line(code)) == (1, 0, "def add(one, two):")
+
+
+FRACTIONS = st.floats(0, 0.9)
+LINES = st.builds(
+    line,
+    st.text(min_size=1, max_size=40).map(lambda text: " ".join(text.split())).filter(bool),
+    FRACTIONS,
+    st.sampled_from([0, 8, 12, 30]),
+    FRACTIONS,
+    st.floats(0.6, 1),
+)
+
+
+@given(st.lists(LINES | st.sampled_from(BODY), max_size=14), st.booleans())
+def test_whatever_is_quoted_was_read(lines, on_page):
+    main, everything = headline(lines, on_page), " ".join(one.text for one in lines)
+    quotes = [*labels(blocks(lines, on_page), 3), first_line(lines), main.text if main else ""]
+    assert all(word in everything for quote in quotes for word in quote.split())

@@ -1,0 +1,97 @@
+"""Kinds, text, names, tags and details from the real service, with the starter and the real reader."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.recognition.drawings import bar_chart, png, sign_in_page
+from tests.servers import UNICAP
+from train.evaluation.references import read_references
+
+CHART, PAGE = png(bar_chart()), png(sign_in_page())
+
+
+@pytest.fixture(scope="module")
+def ask(starter):
+    return lambda image, **params: starter.http.post("/caption", content=image, params=params).json()
+
+
+@pytest.fixture(scope="module")
+def photos(shared_data):
+    items = read_references(shared_data / "coco" / "val.json")[:16]
+    return [(shared_data / "coco" / "val" / item.file_name).read_bytes() for item in items]
+
+
+def test_a_chart_is_called_that_and_its_title_is_quoted(ask):
+    reply = ask(CHART)
+    assert (reply["kind"], reply["caption"]) == ("chart", 'A bar chart titled "Sales by region".')
+    assert [tag["word"] for tag in reply["tags"]] == ["bar chart", "chart"]
+    assert reply["text"][0]["text"] == "Sales by region"
+    assert reply["reliability"] > 0.6
+
+
+def test_a_page_is_a_screenshot_with_its_heading(ask):
+    reply = ask(PAGE)
+    assert reply["kind"] == "screenshot"
+    assert reply["caption"].startswith("A screenshot")
+    assert reply["caption"].endswith(' headed "Sign in to your account".')
+
+
+def test_unread_a_graphic_gets_few_words_and_no_scene(ask):
+    reply = ask(CHART, read_text="never")
+    assert (reply["caption"], reply["text"]) == ("A bar chart.", [])
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"avoid": "sale"}, 'A bar chart with the labels "North"'),
+        ({"max_tokens": 4}, "A bar chart."),
+        ({"prefix": "Figure 2:"}, 'Figure 2: a bar chart titled "Sales by region".'),
+        ({"keyword": "Q3"}, 'A bar chart titled "Sales by region", about Q3.'),
+    ],
+)
+def test_a_composed_caption_keeps_to_the_callers_options(ask, options, expected):
+    assert ask(CHART, **options)["caption"].startswith(expected)
+
+
+@settings(max_examples=8)
+@given(st.text(st.characters(categories=["L", "N"]), min_size=3, max_size=12))
+def test_a_keyword_comes_back_unchanged_for_a_graphic_too(ask, keyword):
+    assert keyword in ask(CHART, keyword=keyword, read_text="never")["caption"]
+
+
+def test_a_detailed_graphic_has_its_other_text_and_says_nothing_twice(ask):
+    reply = ask(CHART, detailed=True)
+    assert reply["caption"].startswith(
+        'A bar chart titled "Sales by region". It is mostly in shades of white'
+    )
+    assert [reply["caption"].count(word) for word in ("Sales", "North", "West")] == [1, 1, 1]
+    north = next(part["box"] for part in reply["details"] if "North" in part["caption"])
+    assert north == pytest.approx([0.19, 0.88, 0.26, 0.92], abs=0.03)
+
+
+def test_everyday_photos_are_photos_with_tags_and_are_seldom_read(ask, photos):
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(ask, photos))
+    assert {reply["kind"] for reply in replies} == {"photo"}
+    assert sum(bool(reply["text"]) for reply in replies) <= 2
+    assert all(1 <= len(reply["tags"]) <= 15 and "details" not in reply for reply in replies)
+    assert len({reply["reliability"] for reply in replies}) > 8
+
+
+def test_a_detailed_photo_begins_with_its_caption_and_leaves_out_what_is_avoided(ask, photos):
+    for photo in photos[:3]:
+        short, long = ask(photo)["caption"], ask(photo, detailed=True)
+        assert long["caption"].startswith(f"{short} ")
+        assert long["details"][0] == {"caption": short, "box": [0, 0, 1, 1]}
+        assert "shades" not in ask(photo, detailed=True, avoid="shade")["caption"]
+
+
+def test_the_command_reads_text_too(starter, tmp_path):
+    (path := tmp_path / "chart.png").write_bytes(CHART)
+    printed = subprocess.check_output([UNICAP, "caption", path, "--url", starter.url], text=True)
+    assert printed == 'A bar chart titled "Sales by region".\n'
