@@ -25,7 +25,8 @@ from train.sources import Source
 from train.sources.decoding import read_text
 
 HUMAN = "human-annotated"
-DECODING = ("length_bonus", "naming_margin")  # Copied to the manifest; they may change after training.
+# Copied to the manifest; they may change after training.
+DECODING = ("length_bonus", "naming_margin", "composed_styles")
 _PATH_KEYS = frozenset("path images cache lists things wordnet start_from objects synonyms".split())
 _BACKSLASHES = "Write text with backslashes, such as a Windows path, in single quotes."
 
@@ -174,6 +175,7 @@ class Recipe(Section):
     vocabulary_size: int | None = Field(None, ge=513)
     length_bonus: float = 0.0
     naming_margin: float | None = None
+    composed_styles: tuple[Name, ...] = ()
     wordnet: Path | None = None
     encoder: Encoder = Encoder()
     model: Architecture = PRESETS["tiny"]

@@ -9,7 +9,7 @@ from model.arrays import Pixels
 from model.compose.detailed import more_sentences
 from model.compose.endings import on_plain_ground, without_invented_ending
 from model.compose.graphics import describe_graphic
-from model.compose.photos import with_brand, with_landmark, with_text
+from model.compose.photos import with_brand, with_landmark, with_maker, with_text
 from model.compose.phrases import join_phrases, listed, lower_first, sentence, split_phrases, without_medium
 from model.compose.ranking import ranked
 from model.compose.repairs import repaired
@@ -88,8 +88,9 @@ class Composer:
             return draft, Signs(self._decoded_signs(picture, draft, text))
         if picture.plain and picture.keywords:
             text = repaired(text, picture.keywords[0].word, self._tagger)
-        name = recognise(findings.matches, view, picture.lines)
+        name = recognise(findings.matches, view, picture.lines, text)
         if view.kind == "photo":
+            name = name or findings.maker
             if picture.plain:
                 unfamiliar = findings.seen.familiarity < _FAMILIAR or _has_rare_subject(text, picture)
                 text = without_invented_ending(text, findings.seen, picture.keywords, unfamiliar)
@@ -116,7 +117,9 @@ class Composer:
 
     def _photo(self, picture: Picture, text: str, found: Recognised | None) -> str:
         findings, seen = picture.findings, picture.findings.seen
-        if found is None:
+        if found and found.goods and (made := with_maker(text, found.name, found.goods)):
+            return made
+        if found is None or found.goods:
             return with_text(
                 text, picture.lines, findings.view.form, picture.options.read_text == "always", seen
             )

@@ -28,14 +28,15 @@ def describe_graphic(
         return [*([f"the {name.name} logo"] if name else []), *spelt, form]
     if view.kind == "illustration":
         return _illustration(form, main.text if main else "", name, subject)
-    if view.kind == "screenshot" and (form := _checked_for_code(form, lines)) in _CODE_FORMS:
+    form = _checked_for_code(form, lines) if view.kind == "screenshot" else form
+    if form in _CODE_FORMS and not (main and main.is_far_ahead):
         return [*([f"{form} with the line {quoted(line)}"] if (line := first_line(lines)) else []), form]
     ways = []
     drawn = view.kind in ("chart", "diagram")
     if main and main.stands_out and view.kind in _BEFORE_TITLE and _may_be_title(main, view):
         ways.append(f"{form} {_BEFORE_TITLE.get(form, _BEFORE_TITLE[view.kind])} {quoted(main.text)}")
     count = _LABELS + (view.kind == "diagram")
-    words = labels(blocks(lines, all_sizes=view.kind == "diagram"), count)
+    words = labels(blocks(lines, all_sizes=view.kind == "diagram"), count) or labels(lines, count)
     if main and main.is_prose and main.text not in words and (main.stands_out or not (drawn and words)):
         words = [main.text, *(word for word in words if word not in main.text)][:count]
     if words:
@@ -58,7 +59,8 @@ def _may_be_title(main: Headline, view: View) -> bool:
         return main.on_top and main.lead >= 1.25 and not main.text.endswith(":") and not main.text.islower()
     if view.kind == "chart":
         centred = abs(main.box[0] + main.box[2] - 1) < 0.2
-        return main.on_top and (centred or (" " in main.text and main.lead >= 1))
+        long = main.is_far_ahead and main.text.count(" ") > 2
+        return long or (main.on_top and (centred or (" " in main.text and main.lead >= 1)))
     return True
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from model.api.reply import TextLine
 from model.compose.phrases import join_phrases, listed, quoted, split_phrases
-from model.reading.headline import headline, labels
+from model.reading.headline import headline, labels, package_labels
 from model.recognition.proper_name import ProperName
 from model.recognition.questions import Answer
 from model.recognition.things import Seen
@@ -16,13 +16,14 @@ _BUILDINGS = """tower building castle church cathedral bridge statue monument te
     fountain arch pyramid pagoda skyscraper structure clock"""
 _BUILDING = re.compile(rf"(?i)\b(?:an?|the) {_ADJECTIVES}(?:{'|'.join(_BUILDINGS.split())})s?\b(?: tower\b)?")
 # What a brand's name can stand before, in a wider scene.
-_BRANDED = re.compile(
-    r"\b(?:(?:delivery|pickup|passenger|commercial|cell|smart) )?"
-    r"(truck|van|bus|train|car|motorcycle|airplane|plane|jet|airliner|laptop|phone|store|restaurant|sign)\b"
+_BRANDED = (
+    r"(?:(?:delivery|pickup|passenger|commercial|cell|smart) )?"
+    r"(truck|van|bus|train|car|motorcycle|airplane|plane|jet|airliner|laptop|phone|store|restaurant|sign)"
 )
 _SIGN = re.compile(r"\b(?:sign|billboard|banner|poster)\b")
 _IN_FRONT = ("person", "bus", "boat", "dog", "horse", "kite", "airplane", "train", "elephant", "bird")
 _LABELLED = ("a package", "a box", "a bag", "a bottle", "a can", "a jar", "a carton", "a wrapper")
+_SHIRT = "a shirt"
 _DRINKS = ("soft drink", "beer", "bottled water", "liquor", "energy drink", "champagne")
 _HOLDS_NO_DRINK = re.compile(r"\b(?:jar|box|bag|carton|tub|bar)\b")
 _CLEAR_BEARER = 0.5
@@ -67,9 +68,8 @@ def with_brand(caption: str, name: ProperName, bearers: Sequence[Answer], bearer
                 rest = caption[match.start() + len(" ".join(words[: ends[-1]])) :]
                 return caption[: match.start()] + name.phrase + rest
         return name.phrase
-    if not bearer and (noun := _BRANDED.search(caption)):
-        before = re.sub(r"(?i)\ban? $", f"{article(name.name)} ", caption[: noun.start()])
-        return f"{before}{name.name} {caption[noun.start() :]}"
+    if not bearer and (made := with_maker(caption, name, _BRANDED)):
+        return made
     # A company's name is no stuff that a can holds.
     fitting = [one for one in bearers if name.group == "product" or " of " not in one.words]
     fitting = [one for one in fitting if not (name.kind in _DRINKS and _HOLDS_NO_DRINK.search(one.words))]
@@ -78,6 +78,14 @@ def with_brand(caption: str, name: ProperName, bearers: Sequence[Answer], bearer
     if bearer in _LABELLED and name.group == "product":
         return f"{bearer if bearer in ('a bottle', 'a can', 'a jar') else 'a package'} of {name.name}"
     return f"the {name.name} logo" if bearer else f"{caption.rstrip('.')}, with the {name.name} logo"
+
+
+def with_maker(caption: str, name: ProperName, goods: str) -> str:
+    """With the name before the first noun that the pattern `goods` finds, or nothing if there is none."""
+    if (noun := re.search(rf"\b(?:{goods})\b", caption)) is None:
+        return ""
+    before = re.sub(r"(?i)\ban? $", f"{article(name.name)} ", caption[: noun.start()])
+    return f"{before}{name.name} {caption[noun.start() :]}"
 
 
 def _is_likely_place(phrase: str, seen: Seen) -> bool:
@@ -91,6 +99,8 @@ def with_text(caption: str, lines: Sequence[TextLine], bearer: str, asked: bool,
     if main is None or main.text.lower() in caption.lower():
         return caption
     text, height = quoted(main.text), main.box[3] - main.box[1]
+    if bearer in _LABELLED and (both := package_labels(lines)):
+        return f"{bearer} labeled {listed([quoted(one) for one in both])}"
     if main.confidence < _SURE_READING:  # Then only those of its lines that were read beyond doubt.
         if not (sure := [quoted(one) for one in labels(lines, 3) if one in main.text]):
             return caption
@@ -101,8 +111,10 @@ def with_text(caption: str, lines: Sequence[TextLine], bearer: str, asked: bool,
         # A decoder that cannot read makes up what the sign says, so only its place is kept.
         place = rest[0] if rest and _is_likely_place(rest[0], seen) else ""
         return f"{subject[: sign.end()]} reading {text}{place}"
-    staged = bearer not in _LABELLED and (_is_in_front(subject, seen) or "signs" in subject)
+    staged = bearer not in _LABELLED and (
+        _is_in_front(subject, seen) or "signs" in subject or bearer == _SHIRT
+    )
     if bearer and height >= _LEAST_HEIGHT and not staged:
         return f"{bearer} {'labeled' if bearer in _LABELLED else 'that reads'} {text}"
-    large = "signs" in subject and height >= _LEAST_HEIGHT
+    large = ("signs" in subject or bearer == _SHIRT) and height >= _LEAST_HEIGHT
     return f"{caption.rstrip('.')}, with the text {text}" if asked or large else caption

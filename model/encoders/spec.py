@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from model.arrays import Floats, Pixels
 from model.images import Preprocessing
 
 if TYPE_CHECKING:  # It imports PyTorch, which a process that only takes requests does without.
-    from model.features import Floats, ImageFeatures, Pixels
+    from model.features import ImageFeatures
 
 # "fast" merges patches and multiplies in int8; "exact" is the published model in fp32.
 Precision = Literal["fast", "exact"]

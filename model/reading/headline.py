@@ -12,9 +12,10 @@ from model.regions import Box, union
 
 _SURE = 0.88  # A line that was read with less confidence is never quoted.
 _SURE_OF_LABEL = 0.96
-_LONGEST_HEADLINE, _LONGEST_LABEL = 130, 32  # Characters.
+_LONGEST_HEADLINE, _LONGEST_LABEL = 140, 32  # Characters.
 _FEW_LINES, _MOST_JOINED = 6, 5
 _STANDS_OUT = 1.3  # Times the size of the other text.
+_FAR_AHEAD = 1.6  # Such a line is a title wherever it is.
 _WORD = regex.compile(r"\p{L}[\p{L}\p{N}']{2}|[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]{2}")
 _WORD_START = regex.compile(r"\p{L}+")
 _CLEAN = regex.compile(r"[\p{L}\p{N}]{2}[\p{L}\p{N} '’&/_().,:?!-]*")  # noqa: RUF001
@@ -24,6 +25,9 @@ _ICON = regex.compile(r"^[\p{Han}\p{So}\p{No}\p{Sm}] ?(?=\p{Latin})")
 _CODE = regex.compile(r"[_={}<>\[\]\\]|\w\(|\.[a-z]{2,5}\b|\S{28}|,$")
 _PROGRAM = regex.compile(r"""[_={}<>\[\]\\`$|;]|\w\(|\w[.:]+[a-z]{2}|--|/\w+/|['"][,:)]|^[a-z]+:""")
 _OPENS_PLAINLY = regex.compile(r'[\p{L}$][^"]*')
+_SENTENCE = regex.compile(r".{20,}?[.?!](?= )")
+_PLAIN_WORDS = 7  # So many make a line prose, whatever marks it has.
+_LEADS_ON = ("to", "of", "the", "for", "and", "at")
 _BULLET = regex.compile(r"^[•·▪►→*-]\s*")
 
 
@@ -37,14 +41,19 @@ class Headline:
     lead: float  # Its size over that of the other text.
 
     @property
+    def is_far_ahead(self) -> bool:
+        return self.stands_out and self.lead >= _FAR_AHEAD
+
+    @property
     def is_prose(self) -> bool:
-        return not _CODE.search(self.text)
+        return not _is_code(self.text)
 
 
 def headline(lines: Sequence[TextLine], on_page: bool = True) -> Headline | None:
     """On a page a high line counts for more. A sign or a package mixes sizes within one phrase."""
     on_page = on_page or len(lines) > 2 * _FEW_LINES
-    found = [one for one in blocks(lines, on_page) if _quotable(one) and len(one.text) <= _LONGEST_HEADLINE]
+    found = [_shortened(one) for one in blocks(lines, on_page) if _quotable(one)]
+    found = [one for one in found if len(one.text) <= _LONGEST_HEADLINE]
     if on_page:  # A row of like texts is a menu or a table's head.
         found = [block for block in found if sum(_is_peer(block, other) for other in found) < 3] or found
     if not found:
@@ -53,20 +62,19 @@ def headline(lines: Sequence[TextLine], on_page: bool = True) -> Headline | None
     def weight(block: TextLine) -> float:
         place = 1 - 0.55 * block.box[1] ** 0.7 if on_page else 1
         opening = 0.75 if on_page and block.text.islower() else 1
-        prose = 0.6 if _CODE.search(block.text) else 1
+        prose = 0.6 if _is_code(block.text) else 1
         return float(block.size * place * opening * prose * min(len(block.text), 24) ** 0.26)
 
     best = max(found, key=weight)
-    others = [line for line in lines if line.size and line.text not in best.text and _WORD.search(line.text)]
+    others = [line for line in lines if line.size and not _is_in(line, best) and _WORD.search(line.text)]
     lead = best.size / statistics.median(line.size for line in others) if others else _STANDS_OUT
     # A chart's title is often no larger than its labels, but has the top of the picture to itself.
     on_top = all(line.box[1] > best.box[1] for line in others if line.size > 0.8 * best.size)
     alone = on_top and best.box[1] < 0.15 and not any(_is_peer(best, line) for line in others)
-    odd = sum(block.text == best.text for block in found) > 1 or _CODE.search(best.text)
+    odd = sum(block.text == best.text for block in found) > 1 or _is_code(best.text)
+    high = best.box[1] < 0.6 or (lead >= _FAR_AHEAD and best.text.count(" ") > 2)
     needed = 0.85 if alone else _STANDS_OUT + 0.5 * best.text.islower()
-    return Headline(
-        best.text, best.box, best.confidence, lead >= needed and best.box[1] < 0.6 and not odd, alone, lead
-    )
+    return Headline(best.text, best.box, best.confidence, lead >= needed and high and not odd, alone, lead)
 
 
 def code_share(lines: Sequence[TextLine]) -> float:
@@ -92,6 +100,8 @@ def labels(lines: Sequence[TextLine], count: int) -> list[str]:
         and _CLEAN.fullmatch(line.text)
         and _WORD.search(line.text)
         and not (_ADDRESS.search(line.text) or line.text.endswith(("..", ",")))
+        and line.text.count("(") == line.text.count(")")
+        and not (line.text[0].islower() and line.text.endswith("."))  # The end of a paragraph.
     ]
     usual = statistics.median(line.size for line in clear) if clear else 0
 
@@ -103,9 +113,36 @@ def labels(lines: Sequence[TextLine], count: int) -> list[str]:
     chosen: list[str] = []
     for line in sorted(clear, key=weight, reverse=True):
         words = set(_WORD_START.findall(line.text.lower()))
-        if not any(words <= set(_WORD_START.findall(other.lower())) for other in chosen):
+        taken = (set(_WORD_START.findall(other.lower())) for other in chosen)
+        if not any(words <= other or other <= words for other in taken):
             chosen.append(line.text)
     return list(dict.fromkeys(line.text for line in clear if line.text in chosen[:count]))
+
+
+def package_labels(lines: Sequence[TextLine]) -> list[str]:
+    """Its two largest texts, which are mostly its brand and what it holds; nothing unless both are clear."""
+    found = [one for one in blocks(lines, on_page=False) if _WORD.search(one.text)]
+    largest = sorted(found, key=lambda one: -one.size)[:2]
+    texts = dict.fromkeys(one.text for one in sorted(largest, key=lambda one: one.box[1]))
+    clear = all(
+        one.confidence >= 0.92 and one.size >= 0.45 * largest[0].size and _CLEAN.fullmatch(one.text)
+        for one in largest
+    )
+    return list(texts) if clear and len(texts) == 2 and max(map(len, texts)) <= _LONGEST_LABEL else []
+
+
+def _shortened(block: TextLine) -> TextLine:
+    """A block that is too long for a headline may begin with a sentence that is not."""
+    first = _SENTENCE.match(block.text) if len(block.text) > _LONGEST_HEADLINE else None
+    return replace(block, text=first[0]) if first else block
+
+
+def _is_in(line: TextLine, block: TextLine) -> bool:
+    return line.text in block.text or union([line.box, block.box]) == block.box
+
+
+def _is_code(text: str) -> bool:
+    return bool(_CODE.search(text)) and sum(word.isalpha() for word in text.split()) < _PLAIN_WORDS
 
 
 def _is_peer(line: TextLine, other: TextLine) -> bool:
@@ -145,7 +182,8 @@ def _joined(
         alike = (
             one
             for one in reversed(groups)
-            if min(one[-1].size, line.size) > max(least, likeness * max(one[-1].size, line.size))
+            if min(one[-1].size, line.size)
+            > max(0 if _runs_on(one[-1], line) else least, likeness * max(one[-1].size, line.size))
             and min(one[-1].confidence, line.confidence) >= _SURE
         )
         group = next((one for one in alike if len(one) < _MOST_JOINED and continues(one[-1], line)), None)
@@ -164,6 +202,11 @@ def _joined(
     ]
 
 
+def _runs_on(first: TextLine, second: TextLine) -> bool:
+    """Whether a sentence seems to break between them."""
+    return first.text.count(" ") >= 4 and second.text[0].islower() and first.text[-1] not in ".:?!"
+
+
 def _is_beside(first: TextLine, second: TextLine) -> bool:
     letter, gap = _letter_width(first), second.box[0] - first.box[2]
     return _shared_rows(first, second) > 0.6 and -2 * letter < gap < 0.7 * letter
@@ -177,7 +220,9 @@ def _is_below(first: TextLine, second: TextLine, crowded: bool, slack: float) ->
         crowded and " " not in first.text + second.text and x1 - x0 < 0.15
     )
     ended = first.text.endswith((".", "!", "?"))
-    return aligned and -0.5 < _shared_rows(first, second) < 0.6 and not (listed or ended)
+    # "Welcome to" waits for its next line, however far below.
+    gap = 1.5 if not crowded and first.text.rpartition(" ")[2].lower() in _LEADS_ON else 0.5
+    return aligned and -gap < _shared_rows(first, second) < 0.6 and not (listed or ended)
 
 
 def _letter_width(line: TextLine) -> float:

@@ -11,6 +11,7 @@ from typing import Literal, cast
 
 from model.api.reply import TextLine
 from model.reading.headline import blocks, headline
+from model.recognition.goods import GOODS
 from model.recognition.proper_name import Group, ProperName
 from model.recognition.questions import View
 
@@ -45,11 +46,12 @@ class _Bar:
         return min(score - self.score, lead - self.lead, gap - self.gap, total - self.total)
 
 
-_PLACE = _Bar(0.118, 0.030, 0.010)
-_FAMOUS_PLACE = _Bar(0.114, 0.004, 0.004, 0.055)
+_PLACE = _Bar(0.114, 0.030, 0.013, 0.068)
+_FAMOUS_PLACE = _Bar(0.110, 0.004, 0.004, 0.055)
 _MARK = _Bar(0.080, 0.003, 0.012, 0.034)  # A logo or a package.
 _DESIGN = _Bar(0.080, 0.010, 0.020, 0.045)  # A model that is known by its shape.
 _MODEL = _Bar(0.120, 0.030, 0.035)  # An airliner or a gadget, which differs little from its siblings.
+_MAKER = _Bar(0.060, 0.005, 0.020, 0.037)  # A brand that is known by its goods.
 _LONE_SYMBOL = _Bar(0.125, 0.045, 0.025)  # An obscure logo with no letters to read.
 _DESIGNS = ("car", "van", "scooter", "guitar", "toy", "camera", "game console", "chair", "shoe", "lamp")
 
@@ -65,8 +67,8 @@ class Match:
 @dataclass(frozen=True)
 class Recognised:
     name: ProperName
-    printed: bool
     margin: float  # By how much it cleared the bar that it came closest to missing.
+    goods: str = ""  # A pattern for the things that it was known by, if it was not by its mark.
 
 
 def read_names(folder: Path) -> list[tuple[ProperName, Standing]]:
@@ -78,21 +80,33 @@ def read_names(folder: Path) -> list[tuple[ProperName, Standing]]:
     ]
 
 
+def makers(listed: Sequence[tuple[ProperName, Standing]]) -> list[ProperName]:
+    return [name for name, standing in listed if standing != "obscure" and name.kind in GOODS]
+
+
+def recognise_maker(best: Match, runner_up: Match) -> Recognised | None:
+    """From the two makers whose goods fit best."""
+    margin = _MAKER.margin(best.score, best.lead, best.score - runner_up.score)
+    return Recognised(best.name, margin, GOODS[best.name.kind].nouns) if margin >= 0 else None
+
+
 def may_be_printed(matches: Sequence[Match]) -> bool:
     """Whether a brand is likely enough for the picture's text to be worth reading."""
     best = next((one for one in matches[:2] if one.standing != "obscure"), None)
     return bool(best and _is_brand(best) and not best.name.article and best.score >= 0.065 and best.lead >= 0)
 
 
-def recognise(matches: Sequence[Match], view: View, lines: Sequence[TextLine]) -> Recognised | None:
-    """`matches` is the best few, in order."""
+def recognise(
+    matches: Sequence[Match], view: View, lines: Sequence[TextLine], caption: str = ""
+) -> Recognised | None:
+    """`matches` is the best few, in order. The decoder's `caption` may break a tie."""
     if view.kind not in ("photo", "illustration", "logo") or view.form in _SIGNPOSTS:
         return None
     printed = [one for one in matches if _is_brand(one) and _is_printed(one, view, lines)]
     if printed:  # The fuller of two names that are both there: "Diet Coke", not "Coke".
         inside = _letters(printed[0].name.name)
         best = next((one for one in printed[1:3] if inside in _letters(one.name.name)), printed[0])
-        return Recognised(best.name, True, best.score - _PRINTED_SCORE)
+        return Recognised(best.name, best.score - _PRINTED_SCORE)
     # An obscure brand that is not printed is no rival: it only sounds or looks like the right one.
     main = headline(lines, on_page=False)
     lone_symbol = view.kind == "logo" and not lines and matches[0].standing == "obscure"
@@ -105,9 +119,11 @@ def recognise(matches: Sequence[Match], view: View, lines: Sequence[TextLine]) -
     # Two famous places that nearly tie are mostly both in the picture, as Big Ben and its palace are.
     both_famous = bar is _FAMOUS_PLACE and all(one.standing == "famous" for one in rivals[:2])
     margin = bar.margin(best.score, best.lead, max(gap, 2 * bar.gap) if both_famous else gap)
+    if both_famous and gap < FAME and any(one.name.kind in caption for one in rivals[1:2]):
+        best = best if best.name.kind in caption else rivals[1]
     # Letters that were read clearly, and say something else, outweigh a resemblance.
     contradicted = view.kind == "logo" and main is not None and name not in _letters(main.text)
-    return Recognised(best.name, False, margin) if margin >= (0.02 if contradicted else 0) else None
+    return Recognised(best.name, margin) if margin >= (0.02 if contradicted else 0) else None
 
 
 def _bar(match: Match, view: View) -> _Bar | None:

@@ -1,6 +1,7 @@
 """All that is recognised in a batch of pictures. docs/recognition.md describes its files."""
 
 import hashlib
+import itertools
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +17,18 @@ from model.arrays import Floats
 from model.bundle import Bundle
 from model.encoders.spec import ClipSpec
 from model.features import ImageFeatures
-from model.recognition.names import CANDIDATES, FAME, Match, Standing, may_be_printed, read_names
+from model.recognition.goods import GOODS, goods_prompts
+from model.recognition.names import (
+    CANDIDATES,
+    FAME,
+    Match,
+    Recognised,
+    Standing,
+    makers,
+    may_be_printed,
+    read_names,
+    recognise_maker,
+)
 from model.recognition.proper_name import ProperName
 from model.recognition.questions import Questions, View, read_prompts
 from model.recognition.tags import Lineage, Tagger
@@ -27,6 +39,7 @@ RECOGNITION = Path(__file__).parents[1] / "extras" / "recognition"
 # A word is held back by this much for each unit that its logit is under the second figure, up to the third.
 _OBJECT_HOLDBACK = (1.5, 0.5, 4.0)
 _WORD_HOLDBACK = (1.0, -2.5, 3.0)
+_SIGN = 0.75  # A photo is read if its captions would speak of a sign this often.
 
 
 @dataclass(frozen=True)
@@ -34,11 +47,14 @@ class Findings:
     view: View
     cosines: Floats  # With each prompt of the questions.
     matches: tuple[Match, ...]
+    maker: Recognised | None
     seen: Seen
 
     @property
     def text_matters(self) -> bool:
-        return self.view.text_matters or may_be_printed(self.matches)
+        return (
+            self.view.text_matters or may_be_printed(self.matches) or self.seen.word_chance("sign") >= _SIGN
+        )
 
 
 def suits(spec: ClipSpec, folder: Path = RECOGNITION) -> bool:
@@ -46,16 +62,23 @@ def suits(spec: ClipSpec, folder: Path = RECOGNITION) -> bool:
     return bool(json.loads((folder / "manifest.json").read_bytes())["encoder"] == spec.fingerprint)
 
 
-def ordinary_prompts(names: Sequence[ProperName]) -> list[str]:
-    """A name has to fit better than these, and than the prompts for photos."""
-    return [f"a photo of a {kind}" for kind in sorted({name.kind for name in names})]
+def embedded_texts(folder: Path) -> dict[str, list[str]]:
+    """Those of each tensor in `vectors.safetensors`."""
+    listed = read_names(folder / "names")
+    kinds, goods = sorted({name.kind for name, _ in listed}), [one.word for one in GOODS.values()]
+    return {
+        "prompts": [text for _, _, text in read_prompts(folder / "questions.toml")],
+        "names": [name.prompt for name, _ in listed],
+        "goods": goods_prompts(makers(listed)),
+        # A name has to fit better than these, and than the prompts for photos.
+        "ordinary": [f"a photo of a {kind}" for kind in kinds],
+        "unbranded": [*goods, *(f"a photo of {word}" for word in (*goods, "doughnuts"))],
+    }
 
 
 def texts_digest(folder: Path) -> str:
     """Of all that `vectors.safetensors` was made from, to show when it has to be made again."""
-    names = [name for name, _ in read_names(folder / "names")]
-    prompts = [text for _, _, text in read_prompts(folder / "questions.toml")]
-    texts = [*prompts, *(name.prompt for name in names), *ordinary_prompts(names)]
+    texts = itertools.chain.from_iterable(embedded_texts(folder).values())
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()
 
 
@@ -76,6 +99,8 @@ class Recognizer:
         self._names += [(name, "famous") for name in own]
         added = torch.from_numpy(dictionary.vectors[[dictionary.words.index(name.name) for name in own]])
         self._name_vectors = torch.cat([F.normalize(stored["names"][kept].float()), added]).to(device)
+        self._makers, self._goods = makers(listed), F.normalize(stored["goods"].float()).to(device)
+        self._unbranded = torch.cat([self._ordinary, F.normalize(stored["unbranded"].float()).to(device)])
         self._fame = torch.tensor(
             [FAME * (standing == "famous") for _, standing in self._names], device=device
         )
@@ -107,11 +132,27 @@ class Recognizer:
                 self.questions.view(cosines),
                 cosines,
                 tuple(map(self._match, *named)),
+                maker,
                 Seen(self._things, chances, cells),
             )
-            for cosines, chances, cells, *named in zip(
-                *arrays, rows.tolist(), scores.tolist(), leads.tolist(), strict=True
+            for cosines, chances, cells, maker, *named in zip(
+                *arrays,
+                self._best_makers(vector),
+                rows.tolist(),
+                scores.tolist(),
+                leads.tolist(),
+                strict=True,
             )
+        ]
+
+    def _best_makers(self, vector: Tensor) -> list[Recognised | None]:
+        scores, rows = (vector @ self._goods.T).topk(2)
+        leads = scores - (vector @ self._unbranded.T).amax(dim=1, keepdim=True)
+        return [
+            recognise_maker(
+                *(Match(self._makers[row], "known", *rest) for row, *rest in zip(*two, strict=True))
+            )
+            for two in zip(rows.tolist(), scores.tolist(), leads.tolist(), strict=True)
         ]
 
     def _match(self, row: int, score: float, lead: float) -> Match:

@@ -16,9 +16,7 @@ from model.encoders.local import local_encoder
 from model.encoders.store import ClipStore
 from model.features import ImageFeatures, pool_grid
 from model.images import decode_image
-from model.recognition.names import read_names
-from model.recognition.questions import read_prompts
-from model.recognition.recognizer import RECOGNITION, ordinary_prompts, texts_digest
+from model.recognition.recognizer import RECOGNITION, embedded_texts, texts_digest
 from model.runtime.hardware import Hardware
 from train.data.cache import FeatureCache, image_digest
 from train.data.embedding import Embedder
@@ -40,7 +38,7 @@ _GRID_SIDE = 7
 def vectors(cache: Cache, wordnet: Path, out: Path = RECOGNITION) -> None:
     """Embed the questions and the names, and list the keywords' broader terms."""
     bundle = load_bundle(STARTER)
-    spec, names = bundle.manifest.clip, [name for name, _ in read_names(out / "names")]
+    spec = bundle.manifest.clip
     features, embedder = (
         FeatureCache(cache, spec, "fast", _GRID_SIDE),
         Embedder(spec, ClipStore(), Hardware.choose()),
@@ -51,11 +49,7 @@ def vectors(cache: Cache, wordnet: Path, out: Path = RECOGNITION) -> None:
         rows = features.texts(texts, _CPU)
         return (127 * rows / rows.abs().amax(dim=1, keepdim=True)).round().to(torch.int8)
 
-    stored = {
-        "prompts": embedded([text for _, _, text in read_prompts(out / "questions.toml")]),
-        "names": embedded([name.prompt for name in names]),
-        "ordinary": embedded(ordinary_prompts(names)),
-    }
+    stored = {name: embedded(texts) for name, texts in embedded_texts(out).items()}
     safetensors.torch.save_file(stored, out / "vectors.safetensors")
     manifest = {"encoder": spec.fingerprint, "texts_sha256": texts_digest(out)}
     (out / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
