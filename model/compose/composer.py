@@ -18,7 +18,8 @@ from model.options import CHOSEN_AMONG, Options
 from model.recognition.names import Recognised, recognise
 from model.recognition.recognizer import Findings, Recognizer
 from model.recognition.reliability import Calibration, Signs, composed_signs, decoded_signs
-from model.text.english import plural
+from model.text.capitals import with_capitals
+from model.text.english import indefinite, plural
 
 _DECODER_KINDS = ("photo", "illustration")
 _CLEAR_DRAWING = 0.11  # The least score for a rare word to be believed of an illustration.
@@ -83,11 +84,13 @@ class Composer:
     def caption(self, picture: Picture, draft: Alternative) -> tuple[Alternative, Signs]:
         options, findings, text = picture.options, picture.findings, draft.caption
         view, dictated = findings.view, bool(options.prefix or options.keyword)
-        # The decoder knows the colours of blank pictures.
+        if view.is_blank and picture.plain and not dictated:  # The decoder knows their colours.
+            return draft, Signs((), composed_signs(findings, (), False))
         if not picture.composed or view.is_blank or (dictated and view.kind in _DECODER_KINDS):
             return draft, Signs(self._decoded_signs(picture, draft, text))
         if picture.plain and picture.keywords:
             text = repaired(text, picture.keywords[0].word, self._tagger)
+        text = with_capitals(text)
         name = recognise(findings.matches, view, picture.lines, text)
         if view.kind == "photo":
             name = name or findings.maker
@@ -107,8 +110,8 @@ class Composer:
             return draft, Signs(self._decoded_signs(picture, draft, draft.caption))
 
         readings = [line.confidence for line in picture.lines if '"' in chosen and line.text in chosen]
-        margin = name.margin if name and name.name.name in chosen else None
-        composed = composed_signs(findings, readings, margin) if chosen != text else ()
+        named = name is not None and name.name.name in chosen
+        composed = composed_signs(findings, readings, named) if chosen != text else ()
         if own and own.split()[-1] in chosen:
             own_words = text if view.kind == "photo" else own
             written = Alternative(chosen if chosen == text else sentence(chosen), draft.confidence)
@@ -142,18 +145,14 @@ class Composer:
         seen, keywords = picture.findings.seen, picture.keywords[:5]
         trimmed = without_invented_ending(sentence(without_medium(caption)), seen, keywords, True)
         subject = lower_first(join_phrases(split_phrases(trimmed)[:2]))
-        for word, score in ((one.word, one.score) for one in keywords):
-            # A drawn mascot is a little like many animals, and is none of them.
-            if (
-                score < _CLEAR_DRAWING
-                and not seen.things.words_in(word)
-                and "animal" in self._tagger.broader(word)
-            ):
-                subject = re.sub(
-                    rf"\b(an? )?{re.escape(word)}\b",
-                    lambda found: "an animal" if found[1] else "animal",
-                    subject,
-                )
+        subject = re.sub(r" (?:is|are)(?= \w+ing\b)", "", subject)
+        found = (one for one in keywords if re.search(rf"(?i)\b{re.escape(one.word)}\b", subject))
+        named = max(found, key=lambda one: len(one.word), default=None)
+        # A drawn mascot is a little like many animals, and is none of them.
+        if named and named.score < _CLEAR_DRAWING and not seen.things.words_in(named.word):
+            subject = _with_surer_animal(
+                subject, named.word, self._tagger.sure_terms(named.word, picture.keywords)
+            )
         return "" if "background" in subject.split()[:4] else subject
 
     def _decoded_signs(self, picture: Picture, draft: Alternative, text: str) -> tuple[float, ...]:
@@ -167,6 +166,13 @@ def _has_rare_subject(caption: str, picture: Picture) -> bool:
     subject, things = split_phrases(caption)[0].lower(), picture.findings.seen.things
     names = (one.word for one in picture.keywords[:1] if isinstance(one, Name))
     return any(name in subject and not things.words_in(name.split()[-1]) for name in names)
+
+
+def _with_surer_animal(subject: str, word: str, terms: Sequence[str]) -> str:
+    if "animal" not in terms:
+        return subject
+    pattern = rf"(?i)\b(an? )?{re.escape(word)}\b"
+    return re.sub(pattern, lambda found: indefinite(terms[0]) if found[1] else terms[0], subject)
 
 
 def _dictated(text: str, options: Options) -> str:

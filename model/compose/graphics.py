@@ -37,7 +37,8 @@ def describe_graphic(
         ways.append(f"{form} {_BEFORE_TITLE.get(form, _BEFORE_TITLE[view.kind])} {quoted(main.text)}")
     count = _LABELS + (view.kind == "diagram")
     words = labels(blocks(lines, all_sizes=view.kind == "diagram"), count) or labels(lines, count)
-    if main and main.is_prose and main.text not in words and (main.stands_out or not (drawn and words)):
+    unsaid = main and not any(main.text in word for word in words)
+    if main and main.is_prose and unsaid and (main.stands_out or not (drawn and words)):
         words = [main.text, *(word for word in words if word not in main.text)][:count]
     if words:
         noun = "text" if view.kind in ("screenshot", "document") else "labels" if words[1:] else "label"

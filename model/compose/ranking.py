@@ -10,6 +10,7 @@ from model.recognition.things import Seen
 
 _SUPPORT_WEIGHT = 3.0
 _LIKELY_WORD = 0.05
+_REPEAT_COST = 0.3  # "A plate of broccoli on a white plate."
 _SHORT_CAPTION = 10  # Added to a caption's squared length, so that saying one likely word does not win.
 _DOUBTED_OBJECT, _DOUBT_COST = 0.5, 1.0
 
@@ -23,12 +24,14 @@ def ranked(drafts: Sequence[Alternative], seen: Seen) -> list[Alternative]:
     expected = float(np.linalg.norm((rarity * chances)[chances > _LIKELY_WORD])) + 1e-3
 
     def merit(draft: Alternative) -> float:
-        rows = [things.word_rows[word] - len(things.objects) for word in set(things.words_in(draft.caption))]
+        words = things.words_in(draft.caption)
+        rows = [things.word_rows[word] - len(things.objects) for word in set(words)]
         weights = rarity[rows] ** 2
         support = float(weights @ chances[rows]) / math.sqrt(weights.sum() + _SHORT_CAPTION) / expected
         doubts = (
             max(0, _DOUBTED_OBJECT - seen.object_chance(name)) for name in things.objects_in(draft.caption)
         )
-        return math.log(max(draft.confidence, 1e-9)) + _SUPPORT_WEIGHT * support - _DOUBT_COST * sum(doubts)
+        costs = _DOUBT_COST * sum(doubts) + _REPEAT_COST * (len(words) - len(rows))
+        return math.log(max(draft.confidence, 1e-9)) + _SUPPORT_WEIGHT * support - costs
 
     return sorted(drafts, key=merit, reverse=True)

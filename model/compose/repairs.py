@@ -11,14 +11,17 @@ _TWICE = re.compile(r"(?i)\ban? (\w+) of (an? (?:[\w-]+ ){1,2}\1)\b")
 _ON_BACKGROUND = re.compile(
     r" (?:(?:is )?(?:parked|sitting|standing|laying) )?(?:on top of|in front of|on)(?= an? \w+ background)"
 )
+_SINGULAR_ENDS = ("ss", "us", "is", "ceros", "lens", "tops")
+_ITS = re.compile(r"\bit's\b(?! (?:an?|the)\b)")  # The training captions often misspell it.
 _WITH = re.compile(r" (?:(?:topped|filled) )?with (?!other)")
 
 
 def repaired(caption: str, keyword: str, tagger: Tagger) -> str:
     """`keyword` is the picture's first."""
     text = _ON_BACKGROUND.sub(" on", _TWICE.sub(r"\2", caption))  # "A statue of a Buddha statue".
+    text = _ITS.sub("its", text)
     if keyword and (word := re.escape(keyword)) and re.search(rf"\b{word}\b", text):
-        if keyword.endswith("s") and plural(keyword) == keyword and not keyword.endswith(("ss", "us", "is")):
+        if keyword.endswith("s") and plural(keyword) == keyword and not keyword.endswith(_SINGULAR_ENDS):
             text = re.sub(rf"(?i)\ban? (?={word}\b)", "", text)
         text = re.sub(rf"(?<=\bgroup of ){word}(?=\.| \w+ing\b| [io]n\b)", lambda _: plural(keyword), text)
         text = _without_restatement(text, keyword, tagger.broader(keyword))

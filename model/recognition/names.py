@@ -67,7 +67,6 @@ class Match:
 @dataclass(frozen=True)
 class Recognised:
     name: ProperName
-    margin: float  # By how much it cleared the bar that it came closest to missing.
     goods: str = ""  # A pattern for the things that it was known by, if it was not by its mark.
 
 
@@ -87,7 +86,7 @@ def makers(listed: Sequence[tuple[ProperName, Standing]]) -> list[ProperName]:
 def recognise_maker(best: Match, runner_up: Match) -> Recognised | None:
     """From the two makers whose goods fit best."""
     margin = _MAKER.margin(best.score, best.lead, best.score - runner_up.score)
-    return Recognised(best.name, margin, GOODS[best.name.kind].nouns) if margin >= 0 else None
+    return Recognised(best.name, GOODS[best.name.kind].nouns) if margin >= 0 else None
 
 
 def may_be_printed(matches: Sequence[Match]) -> bool:
@@ -106,7 +105,7 @@ def recognise(
     if printed:  # The fuller of two names that are both there: "Diet Coke", not "Coke".
         inside = _letters(printed[0].name.name)
         best = next((one for one in printed[1:3] if inside in _letters(one.name.name)), printed[0])
-        return Recognised(best.name, best.score - _PRINTED_SCORE)
+        return Recognised(best.name)
     # An obscure brand that is not printed is no rival: it only sounds or looks like the right one.
     main = headline(lines, on_page=False)
     lone_symbol = view.kind == "logo" and not lines and matches[0].standing == "obscure"
@@ -123,7 +122,7 @@ def recognise(
         best = best if best.name.kind in caption else rivals[1]
     # Letters that were read clearly, and say something else, outweigh a resemblance.
     contradicted = view.kind == "logo" and main is not None and name not in _letters(main.text)
-    return Recognised(best.name, margin) if margin >= (0.02 if contradicted else 0) else None
+    return Recognised(best.name) if margin >= (0.02 if contradicted else 0) else None
 
 
 def _bar(match: Match, view: View) -> _Bar | None:

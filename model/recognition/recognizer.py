@@ -38,7 +38,7 @@ RECOGNITION = Path(__file__).parents[1] / "extras" / "recognition"
 
 # A word is held back by this much for each unit that its logit is under the second figure, up to the third.
 _OBJECT_HOLDBACK = (1.5, 0.5, 4.0)
-_WORD_HOLDBACK = (1.0, -2.5, 3.0)
+_WORD_HOLDBACK = (1.0, -2.0, 3.0)
 _SIGN = 0.75  # A photo is read if its captions would speak of a sign this often.
 
 
@@ -167,7 +167,9 @@ class Recognizer:
         penalties = logits.new_zeros(len(findings), self._vocabulary)
         for (tokens, rows), (weight, enough, most) in self._guarded:
             penalties[:, tokens] += weight * (enough - logits[:, rows]).clamp(0, most)
-        return penalties * torch.tensor(wanted, device=self._device)[:, None]
+        # In a picture unlike its own photos the head doubts nearly every word, and grammar would suffer.
+        trust = [want * (1 + one.seen.familiarity**2) / 2 for one, want in zip(findings, wanted, strict=True)]
+        return penalties * torch.tensor(trust, device=self._device)[:, None]
 
 
 def _token_rows(bundle: Bundle, rows: dict[str, int | None]) -> Tensor:

@@ -49,15 +49,13 @@ def decoded_signs(text: str, confidence: float, findings: Findings, name_chance:
     )
 
 
-def composed_signs(
-    findings: Findings, readings: Sequence[float], name_margin: float | None
-) -> tuple[float, ...]:
+def composed_signs(findings: Findings, readings: Sequence[float], named: bool) -> tuple[float, ...]:
     """`readings` is the reader's confidence in each line that the caption quotes."""
     return (
         _logit(findings.view.chance),
         sum(1 - reading for reading in readings),
         len(readings),
-        0 if name_margin is None else math.exp(-name_margin / 0.015),
+        named,
     )
 
 

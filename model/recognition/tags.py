@@ -76,6 +76,12 @@ class Tagger:
     def broader(self, word: str) -> tuple[str, ...]:
         return self._lineages[word].broader if word in self._lineages else ()
 
+    def sure_terms(self, word: str, keywords: Sequence[Keyword]) -> list[str]:
+        """Of `word` and its broader terms, those that the keywords agree on. The broadest always counts."""
+        own, broader = self._chances(keywords)
+        *terms, broadest = word, *self.broader(word)
+        return [*(one for one in terms if own.get(one, 0) + broader[one] >= _LEAST_BROADER), broadest]
+
     def name_chance(self, keywords: Sequence[Keyword]) -> float:
         """The first keyword's share of the chance."""
         return 1 / sum(math.exp((one.score - keywords[0].score) / _TEMPERATURE) for one in keywords)

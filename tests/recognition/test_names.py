@@ -8,7 +8,7 @@ import pytest
 
 from model.api.reply import TextLine
 from model.errors import DataError
-from model.recognition.names import Match, read_names, recognise
+from model.recognition.names import Match, read_names, recognise, recognise_maker
 from model.recognition.proper_name import Group, ProperName
 from model.recognition.questions import View
 from model.recognition.recognizer import RECOGNITION, texts_digest
@@ -52,6 +52,18 @@ def test_a_landmark_has_to_fit_better_than_ordinary_words():
 def test_two_brands_that_tie_are_told_apart_by_print_or_not_at_all():
     tie = [match("Coca-Cola", 0.1, 0.02), match("Pepsi", 0.099, 0.019)]
     assert (named(tie), named(tie, PHOTO, "PEPSI")) == (None, "Pepsi")
+
+
+def test_a_maker_has_to_be_well_ahead_of_the_next():
+    best = match("Hyundai", 0.1, 0.03)
+    assert recognise_maker(best, match("Kia", 0.06, -0.01)).name.name == "Hyundai"
+    assert recognise_maker(best, match("Kia", 0.09, 0.02)) is None
+
+
+def test_the_decoders_word_breaks_a_tie_between_neighbours():
+    tie = [match("Palace of Westminster", 0.14, 0.06), match("Big Ben", 0.135, 0.055)]
+    found = [recognise(tie, PHOTO, (), text).name.name for text in ("A river.", "A tall clock tower.")]
+    assert found == ["Palace of Westminster", "Big Ben"]
 
 
 def test_an_obscure_brand_has_to_be_printed_whole():

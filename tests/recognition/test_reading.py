@@ -67,6 +67,22 @@ def test_a_heading_over_two_lines_is_one_headline():
 
 
 @pytest.mark.parametrize(
+    "after",
+    [
+        [],
+        [
+            "(select all of the answers that apply to you and to",
+            "any of the others on your team at this time of year)",
+        ],
+    ],
+)
+def test_a_title_no_larger_than_the_labels_is_quoted_to_the_end_of_its_sentence(after):
+    texts = ["How often does your team release a", "new version of its software?", *after]
+    lines = [line(text, 0.03 + at * 0.027) for at, text in enumerate(texts)]
+    assert headline([*lines, *BODY]).text == " ".join(texts[:2])
+
+
+@pytest.mark.parametrize(
     "unfit",
     [
         line("Smudged heading", 0.05, 40, confidence=0.7),

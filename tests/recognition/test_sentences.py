@@ -7,14 +7,16 @@ from model.api.reply import Alternative, Keyword, TextLine
 from model.compose.colours import colour_shares, is_black_and_white, plain_ground
 from model.compose.endings import on_plain_ground, without_invented_ending
 from model.compose.graphics import describe_graphic
-from model.compose.photos import with_brand, with_landmark, with_text
+from model.compose.photos import with_brand, with_landmark, with_maker, with_text
 from model.compose.phrases import sentence
 from model.compose.ranking import ranked
 from model.compose.repairs import repaired
 from model.keywords import Name
+from model.recognition.goods import GOODS
 from model.recognition.proper_name import ProperName
 from model.recognition.questions import Answer, View
 from model.recognition.tags import Lineage, Tagger
+from model.text.capitals import with_capitals
 
 TOWER = ProperName("Eiffel Tower", "the", "tower", "landmark")
 PEPSI = ProperName("Pepsi", "", "soft drink", "product")
@@ -55,6 +57,33 @@ def test_a_landmark_keeps_only_what_is_surely_in_front_of_it(seeing, decoded, ex
 def test_a_brand_goes_with_what_bears_it(seeing, decoded, name, form, expected):
     bearers = [Answer("a jar of {}", 0.5), Answer("a can of {}", 0.4), Answer("{a} sign", 0.1)]
     assert sentence(with_brand(decoded, name, bearers, form, seeing())) == sentence(expected)
+
+
+@pytest.mark.parametrize(
+    ("decoded", "kind", "expected"),
+    [
+        ("A red sports car on a road.", "car maker", "A red Acme sports car on a road."),
+        ("A t shirt.", "sports team", "An Acme t shirt."),
+        ("A cart on a road.", "car maker", ""),
+    ],
+)
+def test_a_maker_is_named_only_before_what_it_makes(decoded, kind, expected):
+    assert with_maker(decoded, ProperName("Acme", "", kind, "brand"), GOODS[kind].nouns) == expected
+
+
+def test_peoples_and_places_get_their_capitals():
+    assert (
+        with_capitals("A bengal tiger and a turkey on french china.")
+        == "A Bengal tiger and a turkey on French china."
+    )
+
+
+def test_a_package_is_quoted_by_its_two_largest_texts(seeing):
+    lines = [
+        TextLine(text, (0.3, top, 0.7, top + 0.1), 0.99, size)
+        for text, top, size in [("Acme", 0.1, 50), ("Net weight", 0.4, 10), ("Green Tea", 0.7, 60)]
+    ]
+    assert with_text("A box.", lines, "a box", False, seeing()) == 'a box labeled "Acme" and "Green Tea"'
 
 
 def test_a_sign_is_quoted_as_it_was_read_or_not_at_all(seeing):
@@ -109,6 +138,8 @@ def test_the_draft_whose_words_are_supported_beats_a_more_fluent_one(seeing):
         ("A bongos on a stand.", "bongos", "Bongos on a stand."),
         ("A group of puffin on a rock.", "puffin", "A group of puffins on a rock."),
         ("A sunflower with flowers in it.", "sunflower", "A sunflower."),
+        ("A rhinoceros in a field.", "rhinoceros", "A rhinoceros in a field."),
+        ("A cat licking it's paw.", "cat", "A cat licking its paw."),
         ("A cactus with flowers.", "cactus", "A cactus with flowers."),
     ],
 )
@@ -128,6 +159,7 @@ def test_a_rare_name_gives_way_to_its_parent_unless_it_leads_its_siblings():
     siblings = [Keyword(word, 0.1) for word in BIRDS[1:]]
     assert TAGGER.plainer([Name("toucan", 0.101), *siblings])[0].word == "bird"
     assert TAGGER.plainer([Name("toucan", 0.13), *siblings])[0].word == "toucan"
+    assert TAGGER.sure_terms("toucan", [Name("toucan", 0.101), *siblings]) == ["bird", "animal"]
 
 
 def test_tags_have_broader_terms_and_a_graphic_has_none_of_a_scene(seeing):
