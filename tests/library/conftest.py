@@ -1,3 +1,5 @@
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -22,9 +24,11 @@ def _own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def engine_of():
-    """The bundle is slow to make, so every engine shares one."""
+    """The tokenizer is slow to make, so every engine shares one. A pipeline uses up its network."""
     bundle = toy_bundle()
-    return lambda encoder: toy_engine(Pipeline(bundle, encoder, Hardware(CPU)))
+    return lambda encoder: toy_engine(
+        Pipeline(replace(bundle, network=deepcopy(bundle.network)), encoder, Hardware(CPU))
+    )
 
 
 @pytest.fixture

@@ -131,7 +131,7 @@ def test_every_search_runs_in_one_of_three_kinds_of_graph(monkeypatch):
     ]
     options += [Options(temperature=1, n=n, max_tokens=3) for n in (1, 5)]
     Generator(toy_bundle(), graphed=True).generate(ToyEncoder().encode(toy_pixels(12)), [[]] * 12, options)
-    assert sorted(made) == [(2, 8, 61), (4, 3, 31), (8, 8, 61)]
+    assert sorted(made) == [(2, 8, 61), (8, 4, 31), (8, 8, 61)]
 
 
 @pytest.mark.parametrize("kind", [BeamSearch, Sampling])

@@ -63,7 +63,7 @@ def test_a_brand_goes_with_what_bears_it(seeing, decoded, name, form, expected):
     ("decoded", "kind", "expected"),
     [
         ("A red sports car on a road.", "car maker", "A red Acme sports car on a road."),
-        ("A t shirt.", "sports team", "An Acme t shirt."),
+        ("A t shirt.", "sports team", "an Acme t shirt."),
         ("A cart on a road.", "car maker", ""),
     ],
 )

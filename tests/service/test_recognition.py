@@ -48,14 +48,14 @@ def test_unread_a_graphic_gets_few_words_and_no_scene(ask):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"avoid": "sale"}, 'A bar chart with the labels "North"'),
+        ({"avoid": "sale"}, "A bar chart."),
         ({"max_tokens": 4}, "A bar chart."),
         ({"prefix": "Figure 2:"}, 'Figure 2: a bar chart titled "Sales by region".'),
         ({"keyword": "Q3"}, 'A bar chart titled "Sales by region", about Q3.'),
     ],
 )
 def test_a_composed_caption_keeps_to_the_callers_options(ask, options, expected):
-    assert ask(CHART, **options)["caption"].startswith(expected)
+    assert ask(CHART, **options)["caption"] == expected
 
 
 @settings(max_examples=8)

@@ -15,7 +15,7 @@ from model.errors import DataError
 from model.network import PRESETS
 from model.scoring.metric import SCORER
 from tests.train.conftest import drawing, history, train, write_recipe
-from train.recipe import ScorerStage, load_recipe
+from train.recipe import DECODING, ScorerStage, load_recipe
 
 RECIPES = Path(train_package.__file__).with_name("recipes")
 MINIMAL = 'name = "x"\n[training]\nsteps = 1\n[[sources]]\npath = "photos"\n'
@@ -55,13 +55,14 @@ def test_each_paper_recipe_runs_a_few_steps(path, stand_in, tmp_path, monkeypatc
     text += (
         f'[encoder]\nname = "{SIGLIP}"\ncache = "features.sqlite"\n[model]\ngrid_side = 2\nmax_length = 26'
     )
+    text += "\ndecoder_layers = 1\nencoder_layers = 1"  # test_network.py counts the presets' whole weights.
     bundle = train(write_recipe(tmp_path, path, text))
     manifest = load_manifest(bundle)
     assert all(math.isfinite(step["loss"]) for step in history(bundle))
     assert "validation_cider" in history(bundle, "scst")[0]
     assert manifest.architecture.width == PRESETS.get(path.stem, PRESETS["tiny"]).width
     assert len(manifest.sources) == (1 if path.stem == "no-web" else 8)
-    shutil.rmtree(tmp_path)  # Gigabytes, for Base.
+    shutil.rmtree(tmp_path)
 
 
 def test_open_clip_knows_the_papers_encoder(monkeypatch):
@@ -95,7 +96,7 @@ def test_the_ablations_and_the_scorer_have_valid_recipes():
 def test_a_shipped_bundle_is_what_its_recipe_describes(bundle):
     recipe, manifest = load_recipe(RECIPES / f"{bundle.name}.toml"), load_manifest(bundle)
     assert (recipe.model, recipe.styles) == (manifest.architecture, manifest.styles)
-    assert (recipe.length_bonus, recipe.naming_margin) == (manifest.length_bonus, manifest.naming_margin)
+    assert [getattr(recipe, key) for key in DECODING] == [getattr(manifest, key) for key in DECODING]
     assert [source.name for source in recipe.sources] == [source.name for source in manifest.sources]
 
 

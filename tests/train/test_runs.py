@@ -234,8 +234,8 @@ def test_new_styles_are_learnt_and_leave_the_old_ones_exactly_as_they_were(data,
 def test_an_added_word_is_retrieved_with_no_training(trained, caption, tmp_path):
     (tmp_path / "words.txt").write_text("\ufeffBlue Square\r\n\r\nred\r\n")
     add_words(tmp_path / "words.txt", tmp_path / "more", trained)
-    assert load_bundle(tmp_path / "more").dictionary.words == (*COLOURS, *SHAPES, "blue square")
-    assert caption(tmp_path / "more")[-1].keywords[0].word == "blue square"
+    assert load_bundle(tmp_path / "more").dictionary.words == (*COLOURS, *SHAPES, "Blue Square")
+    assert caption(tmp_path / "more")[-1].keywords[0].word == "Blue Square"
 
 
 def test_building_on_one_bundle_never_replaces_another(data, trained, tmp_path):

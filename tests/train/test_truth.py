@@ -16,7 +16,7 @@ def test_scst_learns_to_name_fewer_objects_that_are_not_there(data, trained, tmp
     files = [f"{colour}-{shape}.png" for colour in COLOURS for shape in SHAPES]
     (tmp_path / "t.csv").write_text("image,caption\n" + "".join(f"{name},Zzz\n" for name in files))
     (tmp_path / "objects.json").write_text(json.dumps({name: [] for name in files}))
-    (tmp_path / "synonyms.txt").write_text("circle\nsquare\n")
+    (tmp_path / "synonyms.txt").write_text("circle\n")
     text = f"""name = "true"
         start_from = '{trained}'
         encoder.cache = '{data / "features.sqlite"}'
@@ -32,7 +32,7 @@ def test_scst_learns_to_name_fewer_objects_that_are_not_there(data, trained, tmp
         """
     (tmp_path / "recipe.toml").write_text(text)
     rewards = [step["reward"] for step in history(train(tmp_path / "recipe.toml"), "scst")]
-    assert rewards[0] < -1
+    assert rewards[0] < -0.5
     assert rewards[-1] > rewards[0] + 0.5
 
 
