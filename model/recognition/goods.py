@@ -39,7 +39,7 @@ GOODS = MappingProxyType(
         "cosmetics brand": Goods("cosmetics", "lipstick|eyeshadow|mascara|cream|lotion|shampoo"),
         "camera maker": Goods("camera", r"(?:(?:digital|reflex) )?(?:camera|lens)"),
         "electronics brand": Goods("product", _DEVICES),
-        "tool brand": Goods("tool", r"(?:power )?(?:drill|saw|chainsaw|tool)"),
+        "tool brand": Goods("tool", r"(?:(?:power|chain) )?(?:drill|saw|chainsaw|tool)"),
         "guitar maker": Goods("guitar", r"(?:(?:electric|acoustic) )?guitar"),
         "coffee shop": Goods("coffee", "coffee|drink|frappuccino"),
         "petrol station": Goods("gas station", "gas (?:station|pump)"),

@@ -53,6 +53,7 @@ _DESIGN = _Bar(0.080, 0.010, 0.020, 0.045)  # A model that is known by its shape
 _MODEL = _Bar(0.120, 0.030, 0.035)  # An airliner or a gadget, which differs little from its siblings.
 _MAKER = _Bar(0.060, 0.005, 0.020, 0.037)  # A brand that is known by its goods.
 _LONE_SYMBOL = _Bar(0.125, 0.045, 0.025)  # An obscure logo with no letters to read.
+_FOODS = ("cookie", "snack", "packaged food", "cereal")
 _DESIGNS = ("car", "van", "scooter", "guitar", "toy", "camera", "game console", "chair", "shoe", "lamp")
 
 
@@ -131,6 +132,8 @@ def _bar(match: Match, view: View) -> _Bar | None:
         return None if view.kind == "logo" else _FAMOUS_PLACE if match.standing == "famous" else _PLACE
     if match.standing == "obscure":
         return _LONE_SYMBOL
+    if name.kind in _FOODS and not view.form:  # Out of its package, it may be anyone's.
+        return None
     if name.article:
         return _DESIGN if name.kind in _DESIGNS else _MODEL
     return _MARK

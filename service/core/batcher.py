@@ -16,6 +16,13 @@ Result = TypeVar("Result")
 _NICENESS = 10  # Workers fill every core, and probes and refusals must not wait behind them.
 
 
+def lower_priority(niceness: int = _NICENESS) -> None:
+    """Of the calling thread."""
+    if sys.platform == "linux":  # Elsewhere a priority is the whole process's.
+        with suppress(OSError):
+            os.nice(niceness)
+
+
 class Batcher(Generic[Item, Result]):
     """An item whose future is cancelled while it waits is never run.
 
@@ -58,9 +65,7 @@ class Batcher(Generic[Item, Result]):
             worker.join()
 
     def _work(self, niceness: int) -> None:
-        if sys.platform == "linux":  # Elsewhere a priority is the whole process's.
-            with suppress(OSError):
-                os.nice(niceness)
+        lower_priority(niceness)
         while (batch := self._take()) is not None:
             if batch:
                 self._answer(batch)

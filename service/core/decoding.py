@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from model.images import Budget, MemoryBudget, SlowDecode
+from service.core.batcher import lower_priority
 from service.core.metrics import T, timed
 
 _SLOW_THREADS = 8  # They spend most of their time waiting for memory.
@@ -16,7 +17,9 @@ class Decoders:
     def __init__(self, cores: int, budget: MemoryBudget) -> None:
         self._budget = budget
         self._quick = ThreadPoolExecutor(cores + 2, "decode")
-        self._slow = ThreadPoolExecutor(_SLOW_THREADS, "decode-slow")
+        self._slow = ThreadPoolExecutor(
+            _SLOW_THREADS, "decode-slow", lower_priority
+        )  # Or the model would wait.
 
     async def run(self, decode: Callable[[Budget], T]) -> tuple[T, float]:
         """Its result, and the seconds that it took."""

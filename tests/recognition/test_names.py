@@ -66,6 +66,11 @@ def test_the_decoders_word_breaks_a_tie_between_neighbours():
     assert found == ["Palace of Westminster", "Big Ben"]
 
 
+def test_food_is_named_in_its_package_and_not_on_a_plate():
+    likely = [match("Hobnobs", 0.13, 0.04)]
+    assert (named(likely), named(likely, View("photo", 1, "a package"))) == (None, "Hobnobs")
+
+
 def test_an_obscure_brand_has_to_be_printed_whole():
     likely = [match("Zorbex", 0.12, 0.03)]
     assert named(likely) is None
