@@ -137,7 +137,7 @@ class Pipeline:
                     words[:] = self._recognizer.tagger.plainer(words) if composed else words
                     pictures.append(Picture(one, found, words, lines, pixels, ground, composed, plain))
                 options, seen = [one.search_options for one in pictures], [one.findings for one in pictures]
-                holdback = self._recognizer.holdback(seen, [one.plain for one in pictures])
+                holdback = self._recognizer.holdback(seen, keywords, [one.plain for one in pictures])
             replies = self.generator.generate(
                 features, [found[:count] for found in keywords], options, holdback
             )

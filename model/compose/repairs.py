@@ -12,6 +12,8 @@ _ON_BACKGROUND = re.compile(
     r" (?:(?:is )?(?:parked|sitting|standing|laying) )?(?:on top of|in front of|on)(?= an? \w+ background)"
 )
 _SINGULAR_ENDS = ("ss", "us", "is", "ceros", "lens", "tops")
+# Every car that is seen from behind gets the keyword "rear".
+_AT_A_REAR = re.compile(r" (?:on|next to|in front of) (?:a|the) rear(?=\.$)")
 _ITS = re.compile(r"\bit's\b(?! (?:an?|the)\b)")  # The training captions often misspell it.
 _WITH = re.compile(r" (?:(?:topped|filled) )?with (?!other)")
 
@@ -19,7 +21,7 @@ _WITH = re.compile(r" (?:(?:topped|filled) )?with (?!other)")
 def repaired(caption: str, keyword: str, tagger: Tagger) -> str:
     """`keyword` is the picture's first."""
     text = _ON_BACKGROUND.sub(" on", _TWICE.sub(r"\2", caption))  # "A statue of a Buddha statue".
-    text = _ITS.sub("its", text)
+    text = _ITS.sub("its", _AT_A_REAR.sub("", text))
     if keyword and (word := re.escape(keyword)) and re.search(rf"\b{word}\b", text):
         if keyword.endswith("s") and plural(keyword) == keyword and not keyword.endswith(_SINGULAR_ENDS):
             text = re.sub(rf"(?i)\ban? (?={word}\b)", "", text)

@@ -99,7 +99,7 @@ def may_be_printed(matches: Sequence[Match]) -> bool:
 def recognise(
     matches: Sequence[Match], view: View, lines: Sequence[TextLine], caption: str = ""
 ) -> Recognised | None:
-    """`matches` is the best few, in order. The decoder's `caption` may break a tie."""
+    """`matches` is the best few, in order. The decoder's `caption` counts as evidence too."""
     if view.kind not in ("photo", "illustration", "logo") or view.form in _SIGNPOSTS:
         return None
     printed = [one for one in matches if _is_brand(one) and _is_printed(one, view, lines)]
@@ -107,6 +107,9 @@ def recognise(
         inside = _letters(printed[0].name.name)
         best = next((one for one in printed[1:3] if inside in _letters(one.name.name)), printed[0])
         return Recognised(best.name)
+    places = (one.name for one in matches[:3] if one.standing == "famous" and not _is_brand(one))
+    if said := next((one for one in places if " " in one.name and one.name.lower() in caption.lower()), None):
+        return Recognised(said)  # It would be in the caption anyway, but as "an eiffel tower".
     # An obscure brand that is not printed is no rival: it only sounds or looks like the right one.
     main = headline(lines, on_page=False)
     lone_symbol = view.kind == "logo" and not lines and matches[0].standing == "obscure"

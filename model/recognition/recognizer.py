@@ -13,10 +13,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from model.api.reply import Keyword
 from model.arrays import Floats
 from model.bundle import Bundle
 from model.encoders.spec import ClipSpec
 from model.features import ImageFeatures
+from model.keywords import Name
 from model.recognition.goods import GOODS, goods_prompts
 from model.recognition.names import (
     CANDIDATES,
@@ -39,6 +41,7 @@ RECOGNITION = Path(__file__).parents[1] / "extras" / "recognition"
 # A word is held back by this much for each unit that its logit is under the second figure, up to the third.
 _OBJECT_HOLDBACK = (1.5, 0.5, 4.0)
 _WORD_HOLDBACK = (1.0, -2.0, 3.0)
+_PARENT_HOLDBACK = 3.0
 _SIGN = 0.75  # A photo is read if its captions would speak of a sign this often.
 
 
@@ -111,6 +114,7 @@ class Recognizer:
         self._head.load_state_dict(safetensors.torch.load_file(folder / "things.safetensors"))
         self._head.to(device).eval()
         self._device, self._vocabulary = device, len(bundle.tokenizer)
+        self._whole_word = bundle.tokenizer.whole_word
         self._guarded = [
             (_token_rows(bundle, {word: rows.get(name) for word, name in forms.items()}).to(device), holdback)
             for forms, rows, holdback in (
@@ -159,14 +163,22 @@ class Recognizer:
         name, standing = self._names[row]
         return Match(name, standing, score, lead)
 
-    def holdback(self, findings: Sequence[Findings], wanted: Sequence[bool]) -> Tensor:
+    def holdback(
+        self, findings: Sequence[Findings], keywords: Sequence[Sequence[Keyword]], wanted: Sequence[bool]
+    ) -> Tensor:
         """[images, vocabulary]: what to take from the score of each word that a picture does not support."""
         logits = (
             torch.from_numpy(np.stack([one.seen.chances for one in findings])).to(self._device).logit(1e-6)
         )
         penalties = logits.new_zeros(len(findings), self._vocabulary)
-        for (tokens, rows), (weight, enough, most) in self._guarded:
-            penalties[:, tokens] += weight * (enough - logits[:, rows]).clamp(0, most)
+        for (guarded, rows), (weight, enough, most) in self._guarded:
+            penalties[:, guarded] += weight * (enough - logits[:, rows]).clamp(0, most)
+        # The decoder would rather begin with "a bird", and then has to put the toucan somewhere else.
+        for row, found in enumerate(keywords):
+            for name in (one.word for one in found[:1] if isinstance(one, Name)):
+                parents = (term for term in self.tagger.broader(name) if term not in name.split())
+                tokens = [token for term in parents if (token := self._whole_word(term)) is not None]
+                penalties[row, tokens] += _PARENT_HOLDBACK
         # In a picture unlike its own photos the head doubts nearly every word, and grammar would suffer.
         trust = [want * (1 + one.seen.familiarity**2) / 2 for one, want in zip(findings, wanted, strict=True)]
         return penalties * torch.tensor(trust, device=self._device)[:, None]

@@ -71,6 +71,11 @@ def test_food_is_named_in_its_package_and_not_on_a_plate():
     assert (named(likely), named(likely, View("photo", 1, "a package"))) == (None, "Hobnobs")
 
 
+@pytest.mark.parametrize("name", ["Eiffel Tower", "Taj Mahal", "Golden Gate Bridge"])
+def test_a_landmark_that_the_decoder_wrote_is_a_proper_name_even_below_its_bar(name):
+    assert recognise([match(name, 0.1, 0)], PHOTO, (), f"A {name.lower()} at night.").name.name == name
+
+
 def test_an_obscure_brand_has_to_be_printed_whole():
     likely = [match("Zorbex", 0.12, 0.03)]
     assert named(likely) is None

@@ -140,6 +140,7 @@ def test_the_draft_whose_words_are_supported_beats_a_more_fluent_one(seeing):
         ("A sunflower with flowers in it.", "sunflower", "A sunflower."),
         ("A rhinoceros in a field.", "rhinoceros", "A rhinoceros in a field."),
         ("A cat licking it's paw.", "cat", "A cat licking its paw."),
+        ("A red car next to a rear.", "rear", "A red car."),
         ("A cactus with flowers.", "cactus", "A cactus with flowers."),
     ],
 )
