@@ -95,7 +95,7 @@ def add_words(
     grown = with_entries(bundle, entries, Embedder(bundle.manifest.clip, store, hardware))
     save_bundle(grown, out)
     added = len(grown.dictionary.words) - len(bundle.dictionary.words)
-    typer.echo(f"Wrote {out} with {added} new keywords.", err=True)
+    typer.echo(f"Wrote {out} with {added} new keywords and names.", err=True)
 
 
 @app.command()

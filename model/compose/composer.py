@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from model.api.reply import Alternative, CaptionReply, Keyword, TextLine
 from model.arrays import Pixels
@@ -22,6 +22,7 @@ from model.text.capitals import with_capitals
 from model.text.english import indefinite, plural
 
 _DECODER_KINDS = ("photo", "illustration")
+_ARTICLES = ("a", "an", "the")
 _CLEAR_DRAWING = 0.11  # The least score for a rare word to be believed of an illustration.
 _FAMILIAR = 0.6  # Below it, a photo is unlike those that the decoder learnt its endings from.
 
@@ -66,7 +67,10 @@ class Composer:
             reliability *= 1 - findings.view.chance  # The decoder sees a scene in every chart.
         caption, details = best.caption, None
         if picture.pixels is not None:
-            more, parts = more_sentences(caption, findings, self._questions, picture.pixels, picture.lines)
+            implied = self._implied(caption, picture)
+            more, parts = more_sentences(
+                caption, implied, findings, self._questions, picture.pixels, picture.lines
+            )
             caption = " ".join([caption, *(text for text in more if not _is_avoided(text, options))])
             details = (parts[0], *(part for part in parts[1:] if not _is_avoided(part.caption, options)))
         return draft.model_copy(
@@ -101,9 +105,12 @@ class Composer:
             ways, own = [self._photo(picture, text, name), text], split_phrases(text)[0].partition(" ")[2]
         else:
             own = self._subject(text, picture) if view.kind == "illustration" else ""
+            # The more general forms are for a caller who avoids a word of the first.
+            forms = (view.form, indefinite(view.kind) if view.kind != "other" else view.form, "a graphic")
             ways = [
                 _dictated(way, options)
-                for way in describe_graphic(view, picture.lines, name.name if name else None, own)
+                for form in dict.fromkeys(forms if options.avoid else forms[:1])
+                for way in describe_graphic(replace(view, form=form), picture.lines, name and name.name, own)
             ]
         fitting = (way for way in ways if _fits(way, options))
         if (chosen := next(fitting, None)) is None:
@@ -117,6 +124,12 @@ class Composer:
             written = Alternative(chosen if chosen == text else sentence(chosen), draft.confidence)
             return written, Signs(self._decoded_signs(picture, draft, own_words), composed)
         return Alternative(sentence(chosen), view.chance * min(readings, default=1)), Signs((), composed)
+
+    def _implied(self, caption: str, picture: Picture) -> str:
+        """What the caption's names are in everyday words: a Routemaster is a bus, and an okapi an animal."""
+        kinds = [one.name.kind for one in picture.findings.matches if one.name.name in caption]
+        used = (one.word for one in picture.keywords[:1] if one.word in caption.lower())
+        return ", ".join([*kinds, *(term for word in used for term in self._tagger.broader(word))])
 
     def _photo(self, picture: Picture, text: str, found: Recognised | None) -> str:
         findings, seen = picture.findings, picture.findings.seen
@@ -178,12 +191,23 @@ def _with_surer_animal(subject: str, word: str, terms: Sequence[str]) -> str:
 def _dictated(text: str, options: Options) -> str:
     """With the caller's prefix and keywords."""
     if options.prefix:
-        prefix = " ".join(options.prefix.split())
-        text = prefix + (
-            " " + lower_first(text) if not prefix.endswith((".", "!", "?")) else " " + sentence(text)
-        )
+        text = _continued(options.prefix.split(), text)
     missing = [word for word in dict.fromkeys(options.keyword) if word not in text]
     return f"{text}, about {listed(missing)}" if missing else text
+
+
+def _continued(prefix: list[str], text: str) -> str:
+    """Without the first words of `text` that the prefix has said already."""
+    if prefix and prefix[-1].endswith((".", "!", "?")):
+        return " ".join([*prefix, sentence(text)])
+    words = lower_first(text).split()
+    ending, opening = (
+        ["a" if word.lower() in _ARTICLES else word.lower() for word in part] for part in (prefix, words)
+    )
+    shared = max(
+        count for count in range(len(ending) + 1) if ending[len(ending) - count :] == opening[:count]
+    )
+    return " ".join([*prefix, *words[shared:]])
 
 
 def _fits(text: str, options: Options) -> bool:

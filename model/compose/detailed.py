@@ -30,13 +30,19 @@ _SHOTS = {"close-up": "close-up", "wide": "wide shot", "overhead": "overhead sho
 
 
 def more_sentences(
-    caption: str, findings: Findings, questions: Questions, pixels: Pixels, lines: Sequence[TextLine]
+    caption: str,
+    implied: str,
+    findings: Findings,
+    questions: Questions,
+    pixels: Pixels,
+    lines: Sequence[TextLine],
 ) -> tuple[list[str], list[Detail]]:
-    """Nothing that `caption` says is said again. Also the parts of the picture that were described."""
+    """Nothing in `caption` or `implied` is said again. Also the parts that were described."""
     details, seen = [Detail(caption, WHOLE)], findings.seen
     if findings.view.kind == "photo":
         said = list(dict.fromkeys(seen.things.objects_in(caption)))
-        others = [name for name in seen.objects(_LEAST_OBJECT) if name not in said][:_MOST_OBJECTS]
+        known = {*said, *seen.things.objects_in(implied)}
+        others = [name for name in seen.objects(_LEAST_OBJECT) if name not in known][:_MOST_OBJECTS]
         main = [name for name in said if seen.object_chance(name) >= _LEAST_OBJECT]
         details += [Detail(sentence(_phrase(name, seen, pixels)), seen.box(name)) for name in main + others]
         shot = _shot(caption, findings, questions, pixels)

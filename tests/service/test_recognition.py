@@ -49,6 +49,10 @@ def test_unread_a_graphic_gets_few_words_and_no_scene(ask):
     ("options", "expected"),
     [
         ({"avoid": "sale"}, "A bar chart."),
+        ({"avoid": "bar"}, 'A chart titled "Sales by region".'),
+        ({"avoid": "chart"}, 'A graphic titled "Sales by region".'),
+        ({"prefix": "The"}, 'The bar chart titled "Sales by region".'),
+        ({"prefix": "Here is a bar chart"}, 'Here is a bar chart titled "Sales by region".'),
         ({"max_tokens": 4}, "A bar chart."),
         ({"prefix": "Figure 2:"}, 'Figure 2: a bar chart titled "Sales by region".'),
         ({"keyword": "Q3"}, 'A bar chart titled "Sales by region", about Q3.'),
@@ -89,6 +93,12 @@ def test_a_detailed_photo_begins_with_its_caption_and_leaves_out_what_is_avoided
         assert long["caption"].startswith(f"{short} ")
         assert long["details"][0] == {"caption": short, "box": [0, 0, 1, 1]}
         assert "shades" not in ask(photo, detailed=True, avoid="shade")["caption"]
+
+
+def test_a_detailed_photo_does_not_list_its_named_subject_again(ask, shared_data):
+    text = ask((shared_data / "coco" / "val" / "000000001584.jpg").read_bytes(), detailed=True)["caption"]
+    assert "Routemaster" in text
+    assert "shows a bus" not in text
 
 
 def test_the_command_reads_text_too(starter, tmp_path):
