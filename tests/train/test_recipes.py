@@ -50,7 +50,7 @@ def stand_in(tmp_path_factory):
 @pytest.mark.parametrize("path", sorted((RECIPES / "paper").glob("*.toml")), ids=lambda path: path.stem)
 def test_each_paper_recipe_runs_a_few_steps(path, stand_in, tmp_path, monkeypatch):
     monkeypatch.setenv("DATA", str(stand_in))
-    text = "vocabulary_size = 520\n" if path.stem != "tiny" else ""
+    text = "vocabulary_size = 520\n"
     text += "[training]\nsteps = 2\nbatch_size = 2\n[scst]\nsteps = 1\nbatch_size = 1\nbeam_size = 2\n"
     text += (
         f'[encoder]\nname = "{SIGLIP}"\ncache = "features.sqlite"\n[model]\ngrid_side = 2\nmax_length = 26'
