@@ -105,12 +105,13 @@ class Composer:
             ways, own = [self._photo(picture, text, name), text], split_phrases(text)[0].partition(" ")[2]
         else:
             own = self._subject(text, picture) if view.kind == "illustration" else ""
+            listed_name = name.name if name else None
             # The more general forms are for a caller who avoids a word of the first.
             forms = (view.form, indefinite(view.kind) if view.kind != "other" else view.form, "a graphic")
             ways = [
                 _dictated(way, options)
                 for form in dict.fromkeys(forms if options.avoid else forms[:1])
-                for way in describe_graphic(replace(view, form=form), picture.lines, name and name.name, own)
+                for way in describe_graphic(replace(view, form=form), picture.lines, listed_name, own)
             ]
         fitting = (way for way in ways if _fits(way, options))
         if (chosen := next(fitting, None)) is None:

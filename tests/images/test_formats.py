@@ -97,7 +97,7 @@ def test_megabytes_of_png_metadata_are_passed_over():
         (b"/9j/4AAQSkZJRg==", "base64"),
         (b'{"error": "not found"}', "JSON"),
         (b"\0\0\0\x14ftypisom\0\0\0\0mp41", "video"),
-        (gzip.compress(b"not a drawing"), "gzip"),
+        (gzip.compress(b"not a drawing", mtime=0), "gzip"),
         (b"BMW in the driveway.jpg", "plain text"),
         (b"\x01\x02\x03", "01 02 03"),
     ],
