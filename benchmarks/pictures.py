@@ -4,7 +4,6 @@ FOLDER holds the pictures and a labels.jsonl, each of whose lines is a `Label`.
 """
 
 import json
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from pydantic import BaseModel
 
 from benchmarks.harness import caption_files
 from model.api.reply import CaptionReply, Kind
+from model.recognition.names import bare_letters
 
 
 class Label(BaseModel):
@@ -30,16 +30,14 @@ def verdicts(label: Label, reply: CaptionReply) -> Iterator[tuple[str, bool]]:
     if label.group == "graphic":
         yield "Graphics of the right kind", reply.kind in (label.kind, *label.also_kinds)
     if label.headline:
-        yield f"Headlines of {label.group}s quoted", _letters(label.headline) in _letters(reply.caption)
+        yield (
+            f"Headlines of {label.group}s quoted",
+            bare_letters(label.headline) in bare_letters(reply.caption),
+        )
     if label.group in ("landmark", "brand"):
         named = any(name in reply.caption for name in label.names)
         yield f"Named, of the {label.group}s", named
         yield "Named, of both", named
-
-
-def _letters(text: str) -> str:
-    """Labels and readings differ in spaces, capitals and marks that a reader would not count as errors."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
 
 
 def main(

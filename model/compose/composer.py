@@ -10,19 +10,19 @@ from model.compose.detailed import more_sentences
 from model.compose.endings import on_plain_ground, without_invented_ending
 from model.compose.graphics import describe_graphic
 from model.compose.photos import with_brand, with_landmark, with_maker, with_text
-from model.compose.phrases import join_phrases, listed, lower_first, sentence, split_phrases, without_medium
+from model.compose.phrases import join_phrases, lower_first, sentence, split_phrases, without_medium
 from model.compose.ranking import ranked
 from model.compose.repairs import repaired
+from model.compose.wishes import fits, is_avoided, with_dictated
 from model.keywords import Name
 from model.options import CHOSEN_AMONG, Options
 from model.recognition.names import Recognised, recognise
 from model.recognition.recognizer import Findings, Recognizer
 from model.recognition.reliability import Calibration, Signs, composed_signs, decoded_signs
 from model.text.capitals import with_capitals
-from model.text.english import indefinite, plural
+from model.text.english import indefinite
 
 _DECODER_KINDS = ("photo", "illustration")
-_ARTICLES = ("a", "an", "the")
 _CLEAR_DRAWING = 0.11  # The least score for a rare word to be believed of an illustration.
 _FAMILIAR = 0.6  # Below it, a photo is unlike those that the decoder learnt its endings from.
 
@@ -71,8 +71,8 @@ class Composer:
             more, parts = more_sentences(
                 caption, implied, findings, self._questions, picture.pixels, picture.lines
             )
-            caption = " ".join([caption, *(text for text in more if not _is_avoided(text, options))])
-            details = (parts[0], *(part for part in parts[1:] if not _is_avoided(part.caption, options)))
+            caption = " ".join([caption, *(text for text in more if not is_avoided(text, options))])
+            details = (parts[0], *(part for part in parts[1:] if not is_avoided(part.caption, options)))
         return draft.model_copy(
             update={
                 "caption": caption,
@@ -109,11 +109,11 @@ class Composer:
             # The more general forms are for a caller who avoids a word of the first.
             forms = (view.form, indefinite(view.kind) if view.kind != "other" else view.form, "a graphic")
             ways = [
-                _dictated(way, options)
+                with_dictated(way, options)
                 for form in dict.fromkeys(forms if options.avoid else forms[:1])
                 for way in describe_graphic(replace(view, form=form), picture.lines, listed_name, own)
             ]
-        fitting = (way for way in ways if _fits(way, options))
+        fitting = (way for way in ways if fits(way, options))
         if (chosen := next(fitting, None)) is None:
             return draft, Signs(self._decoded_signs(picture, draft, draft.caption))
 
@@ -187,36 +187,3 @@ def _with_surer_animal(subject: str, word: str, terms: Sequence[str]) -> str:
         return subject
     pattern = rf"(?i)\b(an? )?{re.escape(word)}\b"
     return re.sub(pattern, lambda found: indefinite(terms[0]) if found[1] else terms[0], subject)
-
-
-def _dictated(text: str, options: Options) -> str:
-    """With the caller's prefix and keywords."""
-    if options.prefix:
-        text = _continued(options.prefix.split(), text)
-    missing = [word for word in dict.fromkeys(options.keyword) if word not in text]
-    return f"{text}, about {listed(missing)}" if missing else text
-
-
-def _continued(prefix: list[str], text: str) -> str:
-    """Without the first words of `text` that the prefix has said already."""
-    if prefix and prefix[-1].endswith((".", "!", "?")):
-        return " ".join([*prefix, sentence(text)])
-    words = lower_first(text).split()
-    ending, opening = (
-        ["a" if word.lower() in _ARTICLES else word.lower() for word in part] for part in (prefix, words)
-    )
-    shared = max(
-        count for count in range(len(ending) + 1) if ending[len(ending) - count :] == opening[:count]
-    )
-    return " ".join([*prefix, *words[shared:]])
-
-
-def _fits(text: str, options: Options) -> bool:
-    """A composed word counts as one token."""
-    once = all(text.count(word) == 1 for word in options.keyword)
-    return once and len(text.split()) <= options.max_tokens and not _is_avoided(text, options)
-
-
-def _is_avoided(text: str, options: Options) -> bool:
-    forms = (form for word in options.avoid for form in (word, f"{word}s", plural(word)))
-    return any(re.search(rf"(?i)(?<!\w){re.escape(form)}(?!\w)", text) for form in forms)

@@ -104,8 +104,8 @@ def recognise(
         return None
     printed = [one for one in matches if _is_brand(one) and _is_printed(one, view, lines)]
     if printed:  # The fuller of two names that are both there: "Diet Coke", not "Coke".
-        inside = _letters(printed[0].name.name)
-        best = next((one for one in printed[1:3] if inside in _letters(one.name.name)), printed[0])
+        inside = bare_letters(printed[0].name.name)
+        best = next((one for one in printed[1:3] if inside in bare_letters(one.name.name)), printed[0])
         return Recognised(best.name)
     places = (one.name for one in matches[:3] if one.standing == "famous" and not _is_brand(one))
     if said := next((one for one in places if " " in one.name and one.name.lower() in caption.lower()), None):
@@ -116,8 +116,8 @@ def recognise(
     rivals = matches if lone_symbol else [one for one in matches if one.standing != "obscure"]
     if not rivals or (bar := _bar(rivals[0], view)) is None:
         return None
-    best, name = rivals[0], _letters(rivals[0].name.name)
-    others = (one.score for one in rivals[1:] if name not in _letters(one.name.name))
+    best, name = rivals[0], bare_letters(rivals[0].name.name)
+    others = (one.score for one in rivals[1:] if name not in bare_letters(one.name.name))
     gap = best.score - next(others, matches[-1].score)
     # Two famous places that nearly tie are mostly both in the picture, as Big Ben and its palace are.
     both_famous = bar is _FAMOUS_PLACE and all(one.standing == "famous" for one in rivals[:2])
@@ -125,7 +125,7 @@ def recognise(
     if both_famous and gap < FAME and any(one.name.kind in caption for one in rivals[1:2]):
         best = best if best.name.kind in caption else rivals[1]
     # Letters that were read clearly, and say something else, outweigh a resemblance.
-    contradicted = view.kind == "logo" and main is not None and name not in _letters(main.text)
+    contradicted = view.kind == "logo" and main is not None and name not in bare_letters(main.text)
     return Recognised(best.name) if margin >= (0.02 if contradicted else 0) else None
 
 
@@ -152,15 +152,15 @@ def _is_printed(match: Match, view: View, lines: Sequence[TextLine]) -> bool:
         match.standing == "obscure" and match.lead < 0 and view.kind != "logo"
     ):
         return False
-    name = _letters(match.name.name)
+    name = bare_letters(match.name.name)
     for line in (*lines, *blocks(lines, on_page=False)):
         words = line.text.split()
         ends = [len(words)] if match.standing == "obscure" else range(1, len(words) + 1)
-        if line.confidence >= 0.75 and any(_letters("".join(words[:end])) == name for end in ends):
+        if line.confidence >= 0.75 and any(bare_letters("".join(words[:end])) == name for end in ends):
             return True
     return False
 
 
-def _letters(text: str) -> str:
+def bare_letters(text: str) -> str:
     """Without the capitals, accents, spaces and marks that a logo takes liberties with."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))

@@ -22,7 +22,7 @@ FUNCTION_WORDS = DANGLING | frozenset(
 )
 
 _STOPS = (".", "!", "?", "\u3002", "\uff01", "\uff1f")
-_ARTICLES = ("a", "an", "the")
+ARTICLES = ("a", "an", "the")
 _DIGIT = re.compile(r"\d")
 _NUMBER = (
     (re.compile(r"(?<!\S)\d(?: \d(?!\S))+"), lambda match: match[0].replace(" ", "")),  # A token a digit.
@@ -111,7 +111,7 @@ def _with_articles(words: Sequence[str]) -> list[str]:
     """The decoder writes an article before it knows which name will follow."""
     written: list[str] = []
     for word, following in zip(words, [*words[1:], ""], strict=False):
-        if not _is_one_of(word, _ARTICLES):
+        if not _is_one_of(word, ARTICLES):
             written.append(word)
         elif word == "a" and written and written[-1].lower() in _LETTERED:
             written.append("A")
