@@ -27,7 +27,7 @@ from train.sources.decoding import read_text
 HUMAN = "human-annotated"
 # Copied to the manifest; they may change after training.
 DECODING = ("length_bonus", "naming_margin", "composed_styles")
-_PATH_KEYS = frozenset("path images cache lists things wordnet start_from objects synonyms".split())
+_PATH_KEYS = frozenset("path images cache lists things wordnet start_from builds_on objects synonyms".split())
 _BACKSLASHES = "Write text with backslashes, such as a Windows path, in single quotes."
 
 
@@ -59,6 +59,7 @@ class StyledSource(Source):
     clean: bool = False
     match: re.Pattern[str] | None = None
     objects: Path | None = None
+    images_of: tuple[str, ...] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -114,6 +115,7 @@ class Stage(Section):
     checkpoint_every: int = Field(1000, gt=0)
     validate_every: int = Field(5000, gt=0)
     average: int = Field(1, gt=0)
+    start_share: float = Field(0.0, ge=0, lt=1)
 
 
 class CrossEntropyStage(Stage):
@@ -154,6 +156,7 @@ ONE_WORD_KINDS: tuple[MissKind, ...] = ("object", "attribute", "added object", "
 
 
 class ScorerStage(Section):
+    builds_on: Path | None = None
     pairs: int = Field(100_000, gt=1)
     steps: int = Field(600, gt=0)
     batch_size: int = Field(1024, gt=1)
@@ -226,6 +229,9 @@ class Recipe(Section):
             raise ValueError("two sources have the same name; give each a `name` of its own")
         if len({source.weight is None for source in self.sources}) > 1:
             raise ValueError("give every source a `weight`, or none (which weighs them by size)")
+        for at, source in enumerate(filter(None, (*self.sources, self.validation))):
+            if unknown := set(source.images_of) - set(names[:at]):
+                raise ValueError(f"images_of names no earlier source: {', '.join(sorted(unknown))}")
         if self.training is None and not ((self.scst or self.scorer) and self.start_from):
             raise ValueError("a recipe needs [training], or `start_from` and [scst]")
         if self.scst and (unknown := set(self.scst.sources) - set(names)):

@@ -75,7 +75,7 @@ def test_open_clip_knows_the_papers_encoder(monkeypatch):
 
 @pytest.fixture
 def folders(monkeypatch):
-    for name in ("DATA", "BULK", "WORDNET", "LABELS"):
+    for name in ("DATA", "BULK", "WORDNET", "LABELS", "FIRST", "FIRST_SCORER"):
         monkeypatch.setenv(name, name.lower())
 
 
@@ -130,6 +130,7 @@ def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, line_e
         (MINIMAL + 'style = "zły"', r"sources.0.style: 'zły' cannot be a name\. Use [\w ,]+\.$"),
         (MINIMAL + '[dictionary]\ntemplate = "a photo"', "needs one {}"),
         (MINIMAL + '[scst]\nsteps = 1\nsources = ["photos"]\ninvented_penalty = 1', "needs scst.synonyms"),
+        (MINIMAL + 'images_of = ["photos"]', "no earlier source: photos"),
         ('skip_sources = ["other"]\n' + MINIMAL, "skip_sources"),
         ('start_from = "b"\nvocabulary_size = 600\n' + MINIMAL, "decides vocabulary_size"),
         ('extends = "recipe.toml"', "extends itself"),

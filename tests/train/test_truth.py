@@ -54,6 +54,24 @@ def test_a_resumed_run_ends_with_the_mean_of_its_last_snapshots(data, tmp_path):
     assert (mean["words.weight"] - reached[2]["words.weight"]).abs().max() > 2e-3
 
 
+def test_what_is_kept_is_blended_with_the_start_even_after_a_resume(data, tmp_path):
+    (tmp_path / "first").mkdir()
+    first = train(write_recipe(tmp_path / "first", data / "small.toml", "[training]\nsteps = 1"))
+    for steps in (3, 6):
+        (tmp_path / "recipe.toml").write_text(
+            f'name = "further"\nstart_from = "{first.as_posix()}"\n'
+            f"[training]\nsteps = {steps}\nbatch_size = 4\nstart_share = 0.25\n"
+            'optimizer = "adamw"\nschedule = "linear"\nlearning_rate = 0.01\nwarmup_steps = 1\n'
+            f'[[sources]]\npath = "{data.as_posix()}/shapes"'
+        )
+        out = train(tmp_path / "recipe.toml")
+    start = load_bundle(first).network.state_dict()
+    reached = torch.load(tmp_path / "bundle.run" / "cross-entropy" / "checkpoint.pt")["weights"]
+    blend = {name: 0.25 * start[name] + 0.75 * reached[name] for name in reached}
+    torch.testing.assert_close(load_bundle(out).network.state_dict(), blend, atol=1e-4, rtol=1e-3)
+    assert (blend["words.weight"] - reached["words.weight"]).abs().max() > 2e-3
+
+
 def test_a_step_that_is_done_again_gives_the_same_mean(tmp_path):
     steps = (1, 2, 3, 4, 4, 5)
     means = [averaged({"w": torch.tensor(3.0 * step)}, step, 3, tmp_path)["w"].item() for step in steps]

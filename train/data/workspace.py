@@ -20,7 +20,7 @@ from model.encoders.towers import load_image_tower
 from model.errors import DataError
 from model.runtime.hardware import Hardware
 from model.text.escaping import as_cell, as_line
-from train.data.cache import FeatureCache, cache_name
+from train.data.cache import FeatureCache, cache_name, image_digest
 from train.data.corpus import Checked, Corpus, Example
 from train.data.embedding import Embedder
 from train.data.filters import screened
@@ -89,6 +89,8 @@ class Workspace:
             for number, source in numbered.items():
                 if not self.corpus.has(number):
                     samples = screen(screened(read_source(source), source.clean, source.match))
+                    if source.images_of:
+                        samples = filter(partial(self._is_shared, source.images_of), samples)
                     checked = self.pictures.check(itertools.islice(samples, source.limit))
                     if source.objects:
                         checked = _with_objects(checked, source.objects, source.name)
@@ -139,6 +141,15 @@ class Workspace:
         self.corpus.close()
         for cache in self._caches.values():
             cache.close()
+
+    def _is_shared(self, names: Sequence[str], item: Sample | Skipped) -> bool:
+        """Whether one of the named sources has its image. What cannot be read goes on, to be reported."""
+        try:
+            digest = image_digest(item.read_image()) if isinstance(item, Sample) else None
+        except DataError:
+            return True
+        named = (source for source in self.sources if self.recipe.sources[source].name in names)
+        return digest is None or any(self.corpus.references(source, digest) for source in named)
 
     def _open_cache(self, precision: Precision, path: Path | None) -> FeatureCache:
         side = self.recipe.model.grid_side

@@ -1,4 +1,4 @@
-"""The mean of a stage's last few sets of weights, which is often better than any one of them."""
+"""Means of several sets of weights, which are often better than any one of them."""
 
 from pathlib import Path
 
@@ -24,3 +24,8 @@ def averaged(weights: dict[str, Tensor], step: int, count: int, folder: Path) ->
                 mean[name].lerp(tensor, 1 / seen) if seen > 1 and tensor.is_floating_point() else tensor
             )
     return mean
+
+
+def blended(weights: dict[str, Tensor], other: dict[str, Tensor], share: float) -> dict[str, Tensor]:
+    """`share` of the way from `weights` to `other`."""
+    return {name: tensor.lerp(other[name].to(tensor), share) for name, tensor in weights.items()}

@@ -15,7 +15,7 @@ from model.bundle import Bundle, save_bundle
 from model.errors import DataError
 from model.network import Captioner
 from train.data.sampler import Sampler
-from train.loop.averaging import averaged
+from train.loop.averaging import averaged, blended
 from train.loop.checkpoints import Position, load_checkpoint, restore_moments, save_checkpoint
 from train.loop.history import History
 from train.loop.optimizers import learning_rate, make_optimizer
@@ -54,6 +54,7 @@ class Trainer:
     def run(self) -> None:
         stage, checkpoint = self.stage, self.folder / "checkpoint.pt"
         network = copy.deepcopy(self.bundle.network)
+        start = copy.deepcopy(network.state_dict()) if stage.start_share else {}
         self.bundle.network.to(self.world.device).eval()
         at, moments = Position(cursors=tuple(self.sampler.cursors)), None
         if checkpoint.exists():
@@ -65,7 +66,7 @@ class Trainer:
         self.sampler.cursors, best = list(at.cursors), at.best
         settled = self.built_on and (self.folder / "best").exists()
         if at.step >= stage.steps and not settled:  # `steps` may have been lowered to finish early.
-            self._keep_if_best(network, at.step, best)
+            self._keep_if_best(network, start, at.step, best)
         with (
             History(self.folder, at.step, self.world.leader) as history,
             progress_bar(f"Training {self.folder.name}", stage.steps, at.step, self.world.leader) as advance,
@@ -75,7 +76,7 @@ class Trainer:
                 last = step == stage.steps
                 periodic = self.validate is not None or stage.average > 1
                 validating = last or (periodic and step % stage.validate_every == 0)
-                if validating and (score := self._keep_if_best(network, step, best)) is not None:
+                if validating and (score := self._keep_if_best(network, start, step, best)) is not None:
                     figures[VALIDATION_SCORE], best = score, max(score, best or 0)
                     say(f"Step {step}: validation CIDEr {score:.1f} (best {best:.1f})")
                 history.add(step, figures)
@@ -108,13 +109,17 @@ class Trainer:
         optimizer.zero_grad()
         return {self.objective.figure: self.world.mean(figure), "learning_rate": rate, "gradient_norm": norm}
 
-    def _keep_if_best(self, network: Captioner, step: int, best: float | None) -> float | None:
+    def _keep_if_best(
+        self, network: Captioner, start: dict[str, Tensor], step: int, best: float | None
+    ) -> float | None:
         weights = {name: whole(weight) for name, weight in network.state_dict().items()}
         if not self.world.leader:
             return None
         if self.stage.average > 1:
             weights = averaged(weights, step, self.stage.average, self.folder / "snapshots")
-        self.bundle.network.load_state_dict(weights)
+        self.bundle.network.load_state_dict(
+            blended(weights, start, self.stage.start_share) if start else weights
+        )
         score = self.validate(self.bundle) if self.validate else None
         if score is None or best is None or score > best:
             scores = {} if score is None else {VALIDATION_SCORE: round(score, 1)}
