@@ -207,6 +207,20 @@ def test_a_scorer_is_tuned_from_a_recipe_and_never_replaces_another_kind_of_file
     with pytest.raises(BundleError, match="Cannot read the scorer"):
         cli.tune_scorer(recipe, recipe, "cpu")
 
+    further = 'builds_on = "scorer.safetensors"\nlearning_rate = 1e-9\ngenerated_captions = 0'
+    recipe.write_text(f"{recipe.read_text()}\n{further}")
+    cli.tune_scorer(recipe, tmp_path / "further.safetensors", "cpu")
+    assert load_metric(tmp_path / "further.safetensors").layers == pytest.approx(metric.layers, abs=2e-3)
+
+
+def test_a_source_can_be_kept_to_the_images_of_an_earlier_one(data, tmp_path):
+    shutil.copy(data / "shapes" / "red-circle.png", tmp_path / "renamed.png")
+    (tmp_path / "few.csv").write_text("image,caption\nrenamed.png,A red disc.\n")
+    text = '[training]\nsteps = 1\n[[sources]]\npath = "few.csv"\n'
+    text += f'[[sources]]\npath = "{data.as_posix()}/shapes"\nimages_of = ["few.csv"]'
+    sources = load_bundle(train(write_recipe(tmp_path, data / "small.toml", text))).manifest.sources
+    assert [(one.name, one.images) for one in sources] == [("few.csv", 1), ("shapes", 1)]
+
 
 def test_the_reward_counts_the_end_of_the_caption():
     assert reward_words("A dog with a.") == ["a", "dog", "with", "a", "<end>"]

@@ -32,13 +32,17 @@ def tune_scorer(recipe: Recipe, out: Path, folder: Path, store: ClipStore, hardw
         load_metric(out)  # Only a scorer may be replaced.
     bundle = load_bundle(recipe.start_from)
     recipe, spec = recipe.model_copy(update={"model": bundle.manifest.architecture}), bundle.manifest.clip
+    earlier = load_metric(stage.builds_on) if stage.builds_on else None
+    if earlier and earlier.encoder != spec.fingerprint:
+        raise DataError(f"{stage.builds_on} was tuned for another encoder. Remove scorer.builds_on.")
     claim_run(folder, recipe)
     with closing(Workspace(recipe, folder, spec, store, hardware, World(hardware.device))) as space:
         space.index()
         vectors = gather(space, bundle, stage)
         sources = [space.corpus.record(source).model_dump() for source in space.sources]
-    about = {"encoder": spec.label, "sources": sources, "settings": stage.model_dump()}
-    save_metric(tune(vectors, stage, spec.fingerprint, recipe.seed), out, about)
+    settings = stage.model_dump(exclude={"builds_on"})  # A path would tell of the machine.
+    about = {"encoder": spec.label, "sources": sources, "settings": settings}
+    save_metric(tune(vectors, stage, spec.fingerprint, recipe.seed, earlier), out, about)
     say(f"Wrote the scorer {out}. Serve it with: unicap serve --scorer {out}")
 
 
@@ -51,7 +55,8 @@ def gather(space: Workspace, bundle: Bundle, stage: ScorerStage) -> Vectors:
         raise DataError("A scorer is tuned on real images with captions. Every source needs images.")
     rows, random = list(space.corpus.spread_rows(real, stage.pairs)), Random(space.recipe.seed)
     pairs = [space.corpus.example(*row) for row in rows]
-    digests = list(dict.fromkeys(pair.image for pair in pairs if pair.image))
+    shown = [pair.image for pair in pairs if pair.image and stage.generated_captions]
+    digests = list(dict.fromkeys(shown))
     written = dict(
         zip(digests, caption_images(bundle, space, digests, bundle.manifest.styles[0]), strict=True)
     )
@@ -76,7 +81,7 @@ def gather(space: Workspace, bundle: Bundle, stage: ScorerStage) -> Vectors:
     return Vectors(
         images=torch.stack([space.vectors(pairs, exact) for exact in (False, True)]),
         captions=captions,
-        generated=texts([written[pair.image or b""] for pair in pairs]),
+        generated=texts([written[image] for image in shown]) if shown else captions[:0],
         near_misses=misses,
         made_images=space.vectors(others) if others else captions[:0],
         made_from=texts([one.caption for one in others]) if others else captions[:0],

@@ -20,23 +20,29 @@ class Vectors:
 
     images: Tensor  # With a leading dimension for the encoder's precisions.
     captions: Tensor
-    generated: Tensor  # The captioner's caption of the pair's image.
+    generated: Tensor  # The captioner's caption of the pair's image. Empty if the loss has no use for it.
     near_misses: Tensor  # Zero where none could be made.
     made_images: Tensor  # Generated images,
     made_from: Tensor  # and the captions that they were made from.
 
 
-def tune(vectors: Vectors, stage: ScorerStage, encoder: str, seed: int) -> ClipMetric:
+def tune(
+    vectors: Vectors, stage: ScorerStage, encoder: str, seed: int, earlier: ClipMetric | None = None
+) -> ClipMetric:
+    """Weight decay draws the layers back to where they start, which may be those of an `earlier` scorer."""
     random, device = torch.Generator().manual_seed(seed), vectors.captions.device
     width = vectors.captions.shape[1]
     # Each layer starts as the identity, less the mean: that is the gap between images and text.
     means = torch.stack([vectors.images.mean(dim=(0, 1)), vectors.captions.mean(dim=0)])
+    start = torch.eye(width, device=device).expand(2, -1, -1)
+    if earlier:
+        start, biases = torch.tensor(earlier.layers, device=device).split(width, dim=1)
+        means = torch.linalg.solve(start, -biases, left=False)[:, 0]
     change = torch.zeros(2, width, width, device=device, requires_grad=True)
     optimizer = torch.optim.AdamW([change], stage.learning_rate, weight_decay=stage.weight_decay)
 
     def project(rows: Tensor, side: int) -> Tensor:
-        centred = rows - means[side]
-        return F.normalize(centred + centred @ change[side], dim=-1)
+        return F.normalize((rows - means[side]) @ (start[side] + change[side]), dim=-1)
 
     def draw(count: int) -> Tensor:
         return torch.randperm(count, generator=random)[: stage.batch_size].to(device)
@@ -48,9 +54,9 @@ def tune(vectors: Vectors, stage: ScorerStage, encoder: str, seed: int) -> ClipM
             images = project(vectors.images[step % len(vectors.images), rows], 0)
             captions, wrong = project(vectors.captions[rows], 1), vectors.near_misses[rows]
             loss = _info_nce(images, captions, stage.temperature)
-            loss += stage.generated_captions * _info_nce(
-                images, project(vectors.generated[rows], 1), stage.temperature
-            )
+            if stage.generated_captions:
+                generated = project(vectors.generated[rows], 1)
+                loss += stage.generated_captions * _info_nce(images, generated, stage.temperature)
             if len(rows := draw(len(vectors.made_images))):
                 made = project(vectors.made_images[rows], 0), project(vectors.made_from[rows], 1)
                 loss += stage.generated_images * _info_nce(*made, stage.temperature)
@@ -65,7 +71,7 @@ def tune(vectors: Vectors, stage: ScorerStage, encoder: str, seed: int) -> ClipM
         images, captions = project(vectors.images[0], 0), project(vectors.captions, 1)
         unrelated = (images * captions[torch.randperm(len(captions), generator=random)]).sum(dim=1)
         true, floor = (images * captions).sum(dim=1).mean().item(), unrelated.quantile(_FLOORED).item()
-        matrices = change + torch.eye(width, device=device)
+        matrices = start + change
         layers = torch.cat([matrices, -means[:, None] @ matrices], dim=1).cpu().numpy()
     return ClipMetric(
         "PAC-S", encoder, round(_TRUE_SCORE / max(true - floor, 0.01), 2), round(floor, 3), layers
