@@ -1,6 +1,5 @@
 """python -m train.recognition: each command makes some files of model/extras/recognition again."""
 
-import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,12 +19,12 @@ from model.recognition.recognizer import RECOGNITION, embedded_texts, texts_dige
 from model.runtime.hardware import Hardware
 from train.data.cache import FeatureCache, image_digest
 from train.data.embedding import Embedder
-from train.evaluation.metrics.objects import ObjectLabels, ObjectNames
+from train.evaluation.metrics.objects import ObjectNames
 from train.keywords.wordnet import WordNet
 from train.recognition.broader import broader_lines
 from train.recognition.calibration import VERDICTS, fit_calibration, read_verdicts
-from train.recognition.head import Photo, choose_things, train_head
-from train.sources import Sample, Source, read_source
+from train.recognition.head import choose_things, train_head
+from train.recognition.photos import named_sources, read_photos
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 
@@ -60,7 +59,7 @@ def vectors(cache: Cache, wordnet: Path, out: Path = RECOGNITION) -> None:
 
 @app.command()
 def head(
-    sources: Annotated[list[Path], typer.Argument(help="Captioned photos.")],
+    sources: Annotated[list[Path], typer.Argument(help="Captioned photos, or a recipe that names them.")],
     objects: Annotated[Path, typer.Option(help="Their objects, with synonyms.txt beside it.")],
     cache: Cache,
     cached_only: Annotated[bool, typer.Option(help="Leave out photos that the cache lacks.")] = False,
@@ -68,19 +67,21 @@ def head(
 ) -> None:
     """Train the head that says which things are there."""
     bundle, synonyms = load_bundle(STARTER), objects.with_name("synonyms.txt")
-    spec, names, labels = bundle.manifest.clip, ObjectNames.read(synonyms), ObjectLabels(objects)
-    features, photos, digests = FeatureCache(cache, spec, "fast", _GRID_SIDE), [], []
+    spec, names = bundle.manifest.clip, ObjectNames.read(synonyms)
+    features = FeatureCache(cache, spec, "fast", _GRID_SIDE)
     encoder = local_encoder(spec, ClipStore(), Hardware.choose("cpu"))
-    for sample in itertools.chain.from_iterable(read_source(Source(path=path)) for path in sources):
-        if not isinstance(sample, Sample) or (there := labels.of(str(sample.image))) is None:
-            continue
-        if not features.has_image(digest := image_digest(data := sample.read_image())):
-            if cached_only:
-                continue
+
+    def encoded(data: bytes) -> bool:
+        if not (cached_only or features.has_image(image_digest(data))):
             seen = encoder.encode(decode_image(data, spec.preprocessing)[None])
-            features.put_images([digest], ImageFeatures(pool_grid(seen.grid, _GRID_SIDE), seen.vector))
-        photos.append(Photo(sample.captions, names.present(there, sample.captions)))
-        digests.append(digest)
+            pooled = ImageFeatures(pool_grid(seen.grid, _GRID_SIDE), seen.vector)
+            features.put_images([image_digest(data)], pooled)
+        return features.has_image(image_digest(data))
+
+    found = read_photos(list(named_sources(sources, objects)), names, encoded)
+    digests, photos = list(found), list(found.values())
+    if all(photo.objects is None for photo in photos):
+        raise typer.BadParameter("No photo has its objects listed. In a recipe, give a source `objects`.")
     grid = torch.cat([features.images([digest], _CPU).grid.half() for digest in digests])
     listed = [
         " ".join(name.lower().split())

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
@@ -17,16 +16,11 @@ from model.text.sentences import FUNCTION_WORDS
 from train.evaluation.metrics.objects import ObjectNames
 from train.evaluation.metrics.words import tokenize
 from train.progress import progress_bar
+from train.recognition.photos import Photo
 
 _LEAST_PHOTOS = 15  # That a word is used of, for it to get an output.
 _EPOCHS, _BATCH, _LEARNING_RATE = 7, 128, 1.5e-3
 _ZERO_SHOT_SPREAD = 0.7  # The deviation of the logits that the word vectors give before any training.
-
-
-@dataclass(frozen=True)
-class Photo:
-    captions: tuple[str, ...]
-    objects: set[str]
 
 
 def choose_things(photos: Sequence[Photo], names: ObjectNames, synonyms: Sequence[str]) -> Things:
@@ -61,7 +55,9 @@ def train_head(
     targets, count = torch.stack([_targets(things, photo) for photo in photos]), len(things.objects)
     # Five captions say more of a word's chance than one does.
     trust = torch.tensor([len(photo.captions) for photo in photos]).sqrt()[:, None]
-    head = _untrained(things, features, dictionary, targets.mean(dim=0))
+    listed = torch.tensor([photo.objects is not None for photo in photos])
+    shares = torch.cat([targets[listed, :count].mean(dim=0), targets[:, count:].mean(dim=0)])
+    head = _untrained(things, features, dictionary, shares)
     slow = [head.direct.weight]
     rest = [weight for weight in head.parameters() if weight is not slow[0]]
     optimizer = torch.optim.AdamW(
@@ -75,7 +71,8 @@ def train_head(
             logits, _ = head(features.grid[rows].float(), features.vector[rows])
             losses = F.binary_cross_entropy_with_logits(logits, targets[rows], reduction="none")
             optimizer.zero_grad()
-            ((losses[:, :count].sum() + 0.5 * (losses[:, count:] * trust[rows]).sum()) / len(rows)).backward()
+            total = losses[listed[rows], :count].sum() + 0.5 * (losses[:, count:] * trust[rows]).sum()
+            (total / len(rows)).backward()
             optimizer.step()
             schedule.step()
             advance(1)
@@ -84,7 +81,7 @@ def train_head(
 
 def _targets(things: Things, photo: Photo) -> Tensor:
     said = Counter(word for caption in photo.captions for word in set(things.words_in(caption)))
-    there = [float(name in photo.objects) for name in things.objects]
+    there = [float(name in (photo.objects or ())) for name in things.objects]
     return torch.tensor(there + [said[word] / len(photo.captions) for word in things.words])
 
 
