@@ -1,5 +1,6 @@
 """From the decoder's caption and what was recognised to the reply."""
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 from model.api.reply import Alternative, CaptionReply, Keyword, TextLine
 from model.arrays import Pixels
 from model.compose.detailed import more_sentences
+from model.compose.doubts import without_doubted_details
 from model.compose.endings import on_plain_ground, without_invented_ending
 from model.compose.graphics import describe_graphic
 from model.compose.photos import with_brand, with_landmark, with_maker, with_text
@@ -58,9 +60,14 @@ class Composer:
     def reply(self, picture: Picture, draft: CaptionReply) -> CaptionReply:
         options, findings = picture.options, picture.findings
         drafts = [Alternative(draft.caption, draft.confidence), *draft.alternatives]
-        drafts = ranked(drafts, findings.seen) if picture.plain else drafts
-        best, signs = self.caption(picture, drafts[0])
-        others = [self.caption(picture, one)[0] for one in drafts[1 : options.n]]
+        write = functools.cache(functools.partial(self.caption, picture))
+        if picture.plain:
+            # Of a graphic, the most reliable caption is the one that leaves its subject out.
+            judged = drafts if findings.view.kind == "photo" else []
+            chances = {one: self._calibration.reliability(write(one)[1]) for one in judged}
+            drafts = ranked(drafts, findings.seen, chances)
+        best, signs = write(drafts[0])
+        others = [write(one)[0] for one in drafts[1 : options.n]]
         distinct = {one.caption: one for one in reversed(others) if one.caption != best.caption}
         reliability = self._calibration.reliability(signs)
         if signs.decoded and findings.view.kind not in _DECODER_KINDS:
@@ -94,6 +101,8 @@ class Composer:
             return draft, Signs(self._decoded_signs(picture, draft, text))
         if picture.plain and picture.keywords:
             text = repaired(text, picture.keywords[0].word, self._tagger)
+        if picture.plain:
+            text = without_doubted_details(text, findings.seen, picture.keywords, picture.ground)
         text = with_capitals(text)
         name = recognise(findings.matches, view, picture.lines, text)
         if view.kind == "photo":

@@ -1,5 +1,6 @@
 """The decoder likes to end on a stock phrase, such as "on a table", whether or not there is one."""
 
+import re
 from collections.abc import Sequence
 
 from model.api.reply import Keyword
@@ -8,7 +9,7 @@ from model.keywords import Name
 from model.recognition.things import Seen
 
 # The least chance of an object, and of another word, in a scene like the decoder's training photos.
-_USUAL = (0.25, 0.01)
+_USUAL = (0.6, 0.04)
 _STRICT = (0.7, 0.12)
 _PRONOUNS = ("it", "them", "other", "top", "side")
 
@@ -25,14 +26,17 @@ def without_invented_ending(
     least = 1 + max(
         (at for at, phrase in enumerate(phrases) if named and named[0] in phrase.lower()), default=0
     )
-    kept = list(phrases)
+    kept, retrieved = list(phrases), {one.word.split()[-1].lower() for one in keywords[:5]}
     if strict:
-        retrieved = {one.word.split()[-1].lower() for one in keywords[:5]}
         ends = (at for at in range(least, len(phrases)) if not _is_clear(phrases[: at + 1], seen, retrieved))
         del kept[next(ends, len(kept)) :]
-    while len(kept) > least and not _is_supported(kept[-1], seen, *_USUAL):
+    while len(kept) > least and not _may_end(kept, seen, retrieved):
         kept.pop()
-    return caption if kept == phrases else sentence(join_phrases(kept))
+    if kept == phrases:
+        return caption
+    if phrases[len(kept)].startswith(" and "):  # A list has lost its last item.
+        kept[-1] = " and ".join(kept[-1].rstrip(",").rsplit(", ", 1))
+    return sentence(join_phrases(kept))
 
 
 def on_plain_ground(caption: str, colour: str, seen: Seen) -> str:
@@ -42,6 +46,16 @@ def on_plain_ground(caption: str, colour: str, seen: Seen) -> str:
     if "person" in seen.things.objects_in(subject) or "background" in "".join([subject, *own]):
         return caption
     return sentence(f"{join_phrases([subject, *own])} on a {colour} background")
+
+
+def _may_end(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
+    """A noun that the head does not know is more often wrong than right, unless it is a keyword."""
+    *before, phrase = phrases
+    noun = phrase.split()[-1].lower()
+    if noun in re.findall(r"\w+", "".join(before).lower()):  # "A pizza with cheese and cheese."
+        return False
+    known = noun in _PRONOUNS or seen.things.words_in(noun) or seen.things.objects_in(phrase)
+    return bool(known or {noun, noun.removesuffix("s")} & retrieved) and _is_supported(phrase, seen, *_USUAL)
 
 
 def _is_clear(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:

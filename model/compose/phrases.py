@@ -17,7 +17,7 @@ _IDLE = frozenset(
     sticking growing leaning looking filled covered topped made resting
     located lined perched parked""".split()
 )
-_COLOURS = "black white gray grey red orange yellow green blue purple pink brown silver gold".split()
+COLOURS = "black white gray grey red orange yellow green blue purple pink brown silver gold".split()
 _MEDIUM = re.compile(
     r"(?i)^(?:an?|the) (?:[\w-]+ ){0,4}?(?:picture|image|photo|photograph|drawing|painting|illustration|"
     r"cartoon|sketch|close up|close-up|view|statue) of "
@@ -66,4 +66,4 @@ def quoted(text: str) -> str:
 
 def _in_idiom(text: str, at: int) -> bool:
     """As in "a black and white cat", where "and" joins two colours and not two things."""
-    return text.startswith(" and ", at) and text[:at].rpartition(" ")[2] in _COLOURS
+    return text.startswith(" and ", at) and text[:at].rpartition(" ")[2] in COLOURS

@@ -5,13 +5,16 @@ of its own, and the chances are multiplied.
 """
 
 import math
+import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from pydantic import BaseModel
 
 from model.recognition.recognizer import Findings
+from model.text.sentences import FUNCTION_WORDS
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ def decoded_signs(text: str, confidence: float, findings: Findings, name_chance:
     seen = findings.seen
     objects = [_logit(seen.object_chance(name)) for name in seen.things.objects_in(text)]
     words = [_logit(seen.word_chance(word)) for word in seen.things.words_in(text)] or [-4.0]
+    said = [word for word in re.findall(r"[a-z]+", text.lower()) if word not in FUNCTION_WORDS]
+    expected = seen.chances[len(seen.things.objects) :]
     return (
         min(3.0, *objects, 3.0),
         min(words),
@@ -46,6 +51,11 @@ def decoded_signs(text: str, confidence: float, findings: Findings, name_chance:
         name_chance,
         seen.familiarity,
         findings.view.kind != "photo",
+        sum(word not in seen.things.word_of for word in said),
+        len(said) - len(set(said)),
+        # A picture that people would all describe alike is an easy one.
+        float(expected @ expected / expected.sum()),
+        float(np.sort(expected)[-3:].mean()),
     )
 
 

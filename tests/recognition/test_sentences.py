@@ -127,8 +127,15 @@ def test_an_ending_stays_only_if_the_head_supports_it(seeing):
 
 def test_the_draft_whose_words_are_supported_beats_a_more_fluent_one(seeing):
     drafts = [Alternative("A dog on a couch.", 0.6), Alternative("A dog on a bed.", 0.5)]
-    assert ranked(drafts, seeing(dog=0.9, bed=0.9)) == drafts[::-1]
-    assert ranked(drafts, seeing(dog=0.9, couch=0.9)) == drafts
+    assert ranked(drafts, seeing(dog=0.9, bed=0.9), {}) == drafts[::-1]
+    assert ranked(drafts, seeing(dog=0.9, couch=0.9), {}) == drafts
+
+
+def test_of_two_supported_drafts_the_more_reliable_wins(seeing):
+    drafts = [Alternative("A dog on a couch.", 0.6), Alternative("A dog on a bed.", 0.6)]
+    for best in drafts:
+        reliabilities = {one: 0.9 if one is best else 0.4 for one in drafts}
+        assert ranked(drafts, seeing(dog=0.9, bed=0.9, couch=0.9), reliabilities)[0] is best
 
 
 @pytest.mark.parametrize(
