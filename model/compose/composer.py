@@ -1,6 +1,5 @@
 """From the decoder's caption and what was recognised to the reply."""
 
-import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -60,14 +59,9 @@ class Composer:
     def reply(self, picture: Picture, draft: CaptionReply) -> CaptionReply:
         options, findings = picture.options, picture.findings
         drafts = [Alternative(draft.caption, draft.confidence), *draft.alternatives]
-        write = functools.cache(functools.partial(self.caption, picture))
-        if picture.plain:
-            # Of a graphic, the most reliable caption is the one that leaves its subject out.
-            judged = drafts if findings.view.kind == "photo" else []
-            chances = {one: self._calibration.reliability(write(one)[1]) for one in judged}
-            drafts = ranked(drafts, findings.seen, chances)
-        best, signs = write(drafts[0])
-        others = [write(one)[0] for one in drafts[1 : options.n]]
+        drafts = self._best_first(picture, drafts) if picture.plain else drafts
+        best, signs = self.caption(picture, drafts[0])
+        others = [self.caption(picture, one)[0] for one in drafts[1 : options.n]]
         distinct = {one.caption: one for one in reversed(others) if one.caption != best.caption}
         reliability = self._calibration.reliability(signs)
         if signs.decoded and findings.view.kind not in _DECODER_KINDS:
@@ -99,18 +93,11 @@ class Composer:
             return draft, Signs((), composed_signs(findings, (), False))
         if not picture.composed or view.is_blank or (dictated and view.kind in _DECODER_KINDS):
             return draft, Signs(self._decoded_signs(picture, draft, text))
-        if picture.plain and picture.keywords:
-            text = repaired(text, picture.keywords[0].word, self._tagger)
-        if picture.plain:
-            text = without_doubted_details(text, findings.seen, picture.keywords, picture.ground)
-        text = with_capitals(text)
+        text = with_capitals(self._mended(picture, text) if picture.plain else text)
         name = recognise(findings.matches, view, picture.lines, text)
         if view.kind == "photo":
             name = name or findings.maker
-            if picture.plain:
-                unfamiliar = findings.seen.familiarity < _FAMILIAR or _has_rare_subject(text, picture)
-                text = without_invented_ending(text, findings.seen, picture.keywords, unfamiliar)
-                text = on_plain_ground(text, picture.ground, findings.seen) if picture.ground else text
+            text = _with_true_ending(text, picture) if picture.plain else text
             ways, own = [self._photo(picture, text, name), text], split_phrases(text)[0].partition(" ")[2]
         else:
             own = self._subject(text, picture) if view.kind == "illustration" else ""
@@ -134,6 +121,22 @@ class Composer:
             written = Alternative(chosen if chosen == text else sentence(chosen), draft.confidence)
             return written, Signs(self._decoded_signs(picture, draft, own_words), composed)
         return Alternative(sentence(chosen), view.chance * min(readings, default=1)), Signs((), composed)
+
+    def _best_first(self, picture: Picture, drafts: Sequence[Alternative]) -> list[Alternative]:
+        """A photo's drafts are judged by what is left of them, before any name or text is put in."""
+        seen = picture.findings.seen
+        if picture.findings.view.kind != "photo":
+            return ranked(drafts, seen, {})
+        sources, chances = {}, {}
+        for draft in drafts:
+            text = _with_true_ending(self._mended(picture, draft.caption), picture)
+            sources[left := Alternative(text, draft.confidence)] = draft
+            chances[left] = self._calibration.reliability(Signs(self._decoded_signs(picture, draft, text)))
+        return [sources[one] for one in ranked(list(sources), seen, chances)]
+
+    def _mended(self, picture: Picture, text: str) -> str:
+        text = repaired(text, picture.keywords[0].word, self._tagger) if picture.keywords else text
+        return without_doubted_details(text, picture.findings.seen, picture.keywords, picture.ground)
 
     def _implied(self, caption: str, picture: Picture) -> str:
         """What the caption's names are in everyday words: a Routemaster is a bus, and an okapi an animal."""
@@ -182,6 +185,13 @@ class Composer:
         named = any(isinstance(one, Name) and one.word in text.lower() for one in picture.keywords[:1])
         chance = self._tagger.name_chance(picture.keywords) if named else 1
         return decoded_signs(text, draft.confidence, picture.findings, chance)
+
+
+def _with_true_ending(caption: str, picture: Picture) -> str:
+    seen = picture.findings.seen
+    unfamiliar = seen.familiarity < _FAMILIAR or _has_rare_subject(caption, picture)
+    text = without_invented_ending(caption, seen, picture.keywords, unfamiliar)
+    return on_plain_ground(text, picture.ground, seen) if picture.ground else text
 
 
 def _has_rare_subject(caption: str, picture: Picture) -> bool:

@@ -14,7 +14,7 @@ from model.recognition.things import Seen
 from model.regions import WHOLE, Box
 from model.text.english import indefinite, plural
 
-_LEAST_OBJECT = 0.82
+_LEAST_OBJECT = 0.84
 _MOST_OBJECTS, _MOST_TEXTS = 5, 6
 _SAID_AS = {"tv": "screen", "dining table": "table", "sports ball": "ball", "remote": "remote control"}
 _PAIRS = ("skis", "scissors")
