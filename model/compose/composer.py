@@ -42,6 +42,10 @@ class Picture:
     plain: bool  # Whether that is the style for plain facts, which has no flourish to lose.
 
     @property
+    def dictated(self) -> bool:
+        return bool(self.options.prefix or self.options.keyword)
+
+    @property
     def search_options(self) -> Options:
         """The composer chooses among all the beams of a plain caption, so there one more pays."""
         beams = self.options.beams if self.options.beam_size else max(self.options.beams, CHOSEN_AMONG)
@@ -61,8 +65,11 @@ class Composer:
         drafts = [Alternative(draft.caption, draft.confidence), *draft.alternatives]
         drafts = self._best_first(picture, drafts) if picture.plain else drafts
         best, signs = self.caption(picture, drafts[0])
-        others = [self.caption(picture, one)[0] for one in drafts[1 : options.n]]
-        distinct = {one.caption: one for one in reversed(others) if one.caption != best.caption}
+        distinct = {best.caption: best}  # Two drafts may be trimmed to the same words.
+        for one in drafts[1:]:
+            if len(distinct) < options.n:
+                other, _ = self.caption(picture, one)
+                distinct.setdefault(other.caption, other)
         reliability = self._calibration.reliability(signs)
         if signs.decoded and findings.view.kind not in _DECODER_KINDS:
             reliability *= 1 - findings.view.chance  # The decoder sees a scene in every chart.
@@ -78,7 +85,7 @@ class Composer:
             update={
                 "caption": caption,
                 "confidence": best.confidence,
-                "alternatives": tuple(reversed(distinct.values())),
+                "alternatives": tuple(distinct.values())[1:],
                 "kind": findings.view.kind,
                 "tags": self._tagger.tags(picture.keywords, findings.seen, findings.view),
                 "reliability": reliability,
@@ -88,7 +95,7 @@ class Composer:
 
     def caption(self, picture: Picture, draft: Alternative) -> tuple[Alternative, Signs]:
         options, findings, text = picture.options, picture.findings, draft.caption
-        view, dictated = findings.view, bool(options.prefix or options.keyword)
+        view, dictated = findings.view, picture.dictated
         if view.is_blank and picture.plain and not dictated:  # The decoder knows their colours.
             return draft, Signs((), composed_signs(findings, (), False))
         if not picture.composed or view.is_blank or (dictated and view.kind in _DECODER_KINDS):
@@ -98,7 +105,7 @@ class Composer:
         if view.kind == "photo":
             name = name or findings.maker
             text = _with_true_ending(text, picture) if picture.plain else text
-            ways, own = [self._photo(picture, text, name), text], split_phrases(text)[0].partition(" ")[2]
+            ways, own = [self._photo(picture, text, name), text], split_phrases(text)[0]
         else:
             own = self._subject(text, picture) if view.kind == "illustration" else ""
             listed_name = name.name if name else None
@@ -116,7 +123,8 @@ class Composer:
         readings = [line.confidence for line in picture.lines if '"' in chosen and line.text in chosen]
         named = name is not None and name.name.name in chosen
         composed = composed_signs(findings, readings, named) if chosen != text else ()
-        if own and own.split()[-1] in chosen:
+        ending = view.kind == "photo" and any(phrase in chosen for phrase in split_phrases(text)[1:])
+        if ending or (own and own.split()[-1] in chosen):
             own_words = text if view.kind == "photo" else own
             written = Alternative(chosen if chosen == text else sentence(chosen), draft.confidence)
             return written, Signs(self._decoded_signs(picture, draft, own_words), composed)
@@ -129,7 +137,8 @@ class Composer:
             return ranked(drafts, seen, {})
         sources, chances = {}, {}
         for draft in drafts:
-            text = _with_true_ending(self._mended(picture, draft.caption), picture)
+            text = draft.caption
+            text = text if picture.dictated else _with_true_ending(self._mended(picture, text), picture)
             sources[left := Alternative(text, draft.confidence)] = draft
             chances[left] = self._calibration.reliability(Signs(self._decoded_signs(picture, draft, text)))
         return [sources[one] for one in ranked(list(sources), seen, chances)]

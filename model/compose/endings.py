@@ -51,11 +51,18 @@ def on_plain_ground(caption: str, colour: str, seen: Seen) -> str:
 def _may_end(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
     """A noun that the head does not know is more often wrong than right, unless it is a keyword."""
     *before, phrase = phrases
-    noun = phrase.split()[-1].lower()
-    if noun in re.findall(r"\w+", "".join(before).lower()):  # "A pizza with cheese and cheese."
-        return False
-    known = noun in _PRONOUNS or seen.things.words_in(noun) or seen.things.objects_in(phrase)
-    return bool(known or {noun, noun.removesuffix("s")} & retrieved) and _is_supported(phrase, seen, *_USUAL)
+    words = re.sub(r"^ (?:\w+ )*?(?=(?:an?|the) )|^ \w+ ", "", phrase.lower()).split()
+    if words[-1] in _PRONOUNS:
+        return _is_supported(phrase, seen, *_USUAL)
+    again = " ".join(word for word in words if word not in ("a", "an", "the"))
+    if again and re.search(rf"\b{re.escape(again)}\b", "".join(before).lower()):
+        return False  # "A pizza with cheese and cheese."
+    # The noun is the last word, unless a verb or a particle follows it.
+    nouns = words[-3:] if {"is", "are", "up"} & set(words[-2:]) else words[-1:]
+    known = seen.things.objects_in(phrase) or any(
+        seen.things.words_in(noun) or {noun, noun.removesuffix("s")} & retrieved for noun in nouns
+    )
+    return bool(known) and _is_supported(phrase, seen, *_USUAL)
 
 
 def _is_clear(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:

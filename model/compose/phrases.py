@@ -7,7 +7,7 @@ from model.text.sentences import DANGLING
 
 # Where a phrase that says where, or with what, begins.
 _OPENER = re.compile(
-    r" (?:in front of|on top of|in the middle of|on the side of|next to|close to|out of|inside of|"
+    r" (?:in front of|on top of|in the middle of|on the side of|next to|along with|close to|out of|inside of|"
     r"(?:filled|topped|covered) (?:with|in)|on|in|at|with|near|by|under|beside|behind|over|through|across|"
     r"against|along|inside|outside|around|into|onto|down|from|above|and|while|holding)(?= \w)"
 )
@@ -34,9 +34,9 @@ def split_phrases(caption: str) -> list[str]:
 def join_phrases(phrases: Sequence[str]) -> str:
     """Without a verb or a little word that the missing phrases leave hanging."""
     words = "".join(phrases).split()
-    while len(words) > 2 and (words[-1] in _IDLE or words[-1] in DANGLING):
+    while len(words) > 2 and ((last := words[-1].rstrip(",;")) in _IDLE or last in DANGLING):
         words.pop()
-    return " ".join(words)
+    return " ".join(words).rstrip(",;")
 
 
 def without_medium(caption: str) -> str:

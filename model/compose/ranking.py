@@ -13,7 +13,7 @@ _LIKELY_WORD = 0.05
 _REPEAT_COST = 0.3  # "A plate of broccoli on a white plate."
 _SHORT_CAPTION = 10  # Added to a caption's squared length, so that saying one likely word does not win.
 _DOUBTED_OBJECT, _DOUBT_COST = 0.8, 1.5
-_OBJECT_REWARD = 1.4  # For each that is surely there, so that saying less does not pass for truth.
+_OBJECT_REWARD = 2.0  # For each that is surely there, so that saying less does not pass for truth.
 
 
 def ranked(

@@ -22,6 +22,12 @@ from model.text.english import indefinite
         ("A man dressed in black on a bench.", "A man dressed in black on a bench."),
         ("A woman with purple hair.", "A woman with purple hair."),
         ("An orange sitting on a plate.", "An orange sitting on a plate."),
+        ("A woman wearing a white top hat.", "A woman wearing a top hat."),
+        ("A man is wearing a blue shirt.", "A man is wearing a shirt."),
+        ("A black cat and a white cat.", "A black cat and a white cat."),
+        ("A red or blue bus.", "A bus."),
+        ("A dog near the white house.", "A dog near the white house."),
+        ("A dog on a white background with a ball.", "A dog with a ball."),
         ("A great blue heron.", "A great blue heron."),
         ("A black and white photo of a dog.", "A black and white photo of a dog."),
     ],
@@ -54,10 +60,14 @@ def test_any_run_of_doubted_colours_goes_whole_and_the_article_follows(seeing):
     [
         ("A pizza with cheese and cheese.", "A pizza with cheese."),
         ("A pizza with cheese, sauce and cheese.", "A pizza with cheese and sauce."),
+        ("A pizza with cheese, next to a corral.", "A pizza with cheese."),
+        ("Two pizzas side by side.", "Two pizzas side by side."),
+        ("A pizza next to another pizza.", "A pizza next to another pizza."),
+        ("A pizza with cheese is uneaten.", "A pizza with cheese is uneaten."),
         ("A pizza next to a corral.", "A pizza."),
         ("A pizza with anchovies.", "A pizza with anchovies."),
     ],
 )
 def test_an_ending_goes_if_it_repeats_a_noun_or_nothing_knows_its_noun(seeing, decoded, expected):
-    seen = seeing(pizza=1, cheese=0.5, sauce=0.5)
+    seen = seeing(pizza=1, cheese=0.5, sauce=0.5, side=0.5)
     assert without_invented_ending(decoded, seen, [Keyword("anchovies", 0.1)]) == expected
