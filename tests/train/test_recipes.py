@@ -1,4 +1,5 @@
 import io
+import gzip
 import json
 import math
 import shutil
@@ -75,7 +76,7 @@ def test_open_clip_knows_the_papers_encoder(monkeypatch):
 
 @pytest.fixture
 def folders(monkeypatch):
-    for name in ("DATA", "BULK", "WORDNET", "LABELS", "FIRST", "FIRST_SCORER"):
+    for name in ("DATA", "BULK", "WORDNET", "LABELS", "FIRST"):
         monkeypatch.setenv(name, name.lower())
 
 
@@ -89,6 +90,15 @@ def test_the_ablations_and_the_scorer_have_valid_recipes():
     assert ScorerStage(**settings) == load_recipe(RECIPES / "scorer.toml").scorer
     assert load_recipe(RECIPES / "labelled.toml").start_from.resolve() == STARTER.resolve()
     assert "count" not in load_recipe(RECIPES / "scorer-varied.toml").scorer.near_miss_kinds
+
+
+@pytest.mark.usefixtures("folders")
+def test_the_labels_that_ship_are_all_read_by_a_recipe_and_say_who_wrote_them():
+    files = set((RECIPES / "labels").iterdir())
+    assert files <= {source.path for source in load_recipe(RECIPES / "starter-taught.toml").sources}
+    for file in files:
+        rows = map(json.loads, gzip.decompress(file.read_bytes()).splitlines())
+        assert {row["origin"] for row in rows} == {"model-labelled"}
 
 
 @pytest.mark.usefixtures("folders")
