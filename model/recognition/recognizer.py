@@ -1,5 +1,6 @@
 """All that is recognised in a batch of pictures. docs/recognition.md describes its files."""
 
+import gzip
 import hashlib
 import itertools
 import json
@@ -85,11 +86,15 @@ def texts_digest(folder: Path) -> str:
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()
 
 
+def read_things(folder: Path) -> Things:
+    return Things.model_validate_json(gzip.decompress((folder / "things.json.gz").read_bytes()))
+
+
 class Recognizer:
     def __init__(self, bundle: Bundle, device: torch.device, folder: Path = RECOGNITION) -> None:
         spec, stored = bundle.manifest.clip, safetensors.torch.load_file(folder / "vectors.safetensors")
         prompts, listed = read_prompts(folder / "questions.toml"), read_names(folder / "names")
-        self.questions, self.tagger = Questions(prompts), Tagger(_read_lineages(folder / "broader.tsv"))
+        self.questions, self.tagger = Questions(prompts), Tagger(_read_lineages(folder / "broader.tsv.gz"))
         self._prompts = F.normalize(stored["prompts"].float()).to(device)
         photos = self._prompts[[question == "photo" for question, _, _ in prompts]]
         self._ordinary = torch.cat([photos, F.normalize(stored["ordinary"].float()).to(device)])
@@ -108,7 +113,7 @@ class Recognizer:
             [FAME * (standing == "famous") for _, standing in self._names], device=device
         )
 
-        self._things = things = Things.model_validate_json((folder / "things.json").read_bytes())
+        self._things = things = read_things(folder)
         with torch.random.fork_rng(devices=[]):
             self._head = ThingsHead(things, spec.grid_width, spec.vector_width)
         self._head.load_state_dict(safetensors.torch.load_file(folder / "things.safetensors"))
@@ -192,7 +197,7 @@ def _token_rows(bundle: Bundle, rows: dict[str, int | None]) -> Tensor:
 
 def _read_lineages(path: Path) -> dict[str, Lineage]:
     """Each line has a word and then its broader terms. An = before the first marks a synonym."""
-    rows = (line.split("\t") for line in path.read_text("utf-8").splitlines())
+    rows = (line.split("\t") for line in gzip.decompress(path.read_bytes()).decode().splitlines())
     return {
         word: Lineage(tuple(term.removeprefix("=") for term in terms), any("=" in term for term in terms))
         for word, *terms in rows

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from model.recognition.recognizer import RECOGNITION
-from model.recognition.things import Seen, Things
+from model.recognition.recognizer import RECOGNITION, read_things
+from model.recognition.things import Seen
 
 
 @pytest.fixture(scope="session")
 def seeing():
     """Makes the head's findings from chances by name. All else is unlikely."""
-    things = Things.model_validate_json((RECOGNITION / "things.json").read_bytes())
+    things = read_things(RECOGNITION)
 
     def seen(**chances):
         row = np.full(len(things.objects) + len(things.words), 0.001, np.float32)

@@ -196,13 +196,8 @@ def test_every_setting_is_documented():
 
 
 def test_what_ships_is_within_its_size():
-    starter, extras, recognition = (
-        sum(path.stat().st_size for path in (ROOT / "model" / folder).rglob("*")) / 2**20
-        for folder in ("starter", "extras", "extras/recognition")
-    )
-    assert starter <= 48
-    assert starter + recognition <= 64
-    assert extras - recognition <= 16  # Regions and the scorer.
+    for folder, mebibytes in (("starter", 48), ("extras", 24)):
+        assert sum(path.stat().st_size for path in (ROOT / "model" / folder).rglob("*")) <= mebibytes * 2**20
 
 
 def test_the_wheel_holds_the_starter_and_the_other_data_files(tmp_path):

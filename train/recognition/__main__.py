@@ -1,5 +1,6 @@
 """python -m train.recognition: each command makes some files of model/extras/recognition again."""
 
+import gzip
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from model.encoders.local import local_encoder
 from model.encoders.store import ClipStore
 from model.features import ImageFeatures, pool_grid
 from model.images import decode_image
-from model.recognition.recognizer import RECOGNITION, embedded_texts, texts_digest
+from model.recognition.recognizer import RECOGNITION, embedded_texts, read_things, texts_digest
 from model.runtime.hardware import Hardware
 from train.data.cache import FeatureCache, image_digest
 from train.data.embedding import Embedder
@@ -52,9 +53,9 @@ def vectors(cache: Cache, wordnet: Path, out: Path = RECOGNITION) -> None:
     safetensors.torch.save_file(stored, out / "vectors.safetensors")
     manifest = {"encoder": spec.fingerprint, "texts_sha256": texts_digest(out)}
     (out / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
-    objects = json.loads((out / "things.json").read_bytes())["objects"]
+    objects = read_things(out).objects
     lines = broader_lines([*objects, *bundle.dictionary.words], WordNet(wordnet))
-    (out / "broader.tsv").write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="\n")
+    _write_gzipped(out / "broader.tsv.gz", "".join(f"{line}\n" for line in lines))
 
 
 @app.command()
@@ -92,7 +93,7 @@ def head(
     trained = train_head(
         things, photos, ImageFeatures(grid, features.vectors(digests, _CPU)), bundle.dictionary
     )
-    (out / "things.json").write_text(things.model_dump_json(indent=0) + "\n", "utf-8", newline="\n")
+    _write_gzipped(out / "things.json.gz", things.model_dump_json(indent=0) + "\n")
     weights = {
         name: weight.half() if weight.dim() > 1 else weight for name, weight in trained.state_dict().items()
     }
@@ -104,6 +105,10 @@ def reliability(verdicts: Path = VERDICTS, out: Path = RECOGNITION) -> None:
     """Fit `reliability` to captions that were read beside their pictures."""
     text = fit_calibration(read_verdicts(verdicts)).model_dump_json(indent=2)
     (out / "reliability.json").write_text(text + "\n", "utf-8", newline="\n")
+
+
+def _write_gzipped(path: Path, text: str) -> None:
+    path.write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 if __name__ == "__main__":
