@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from model.arrays import Floats, Pixels
+from model.compose.colours import Backdrop
 from model.options import Options
 
 
@@ -22,4 +23,4 @@ class Pending:
     grid: Floats  # [patches, width], pooled as the network takes it
     vector: Floats  # [width]
     pixels: Pixels | None  # Only for a detailed caption, which names its colours.
-    ground: str = ""  # The colour of a plain background, if the picture has one.
+    backdrop: Backdrop

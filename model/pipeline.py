@@ -10,7 +10,7 @@ import torch
 from model.api.reply import CaptionReply, TextLine
 from model.arrays import Pixels
 from model.bundle import Bundle
-from model.compose.colours import plain_ground
+from model.compose.colours import Backdrop
 from model.compose.composer import Composer, Picture
 from model.encoders.spec import ImageEncoder
 from model.errors import BundleError, OptionError
@@ -60,20 +60,20 @@ class Pipeline:
             grid, vector = pool_grid(features.grid, self.manifest.architecture.grid_side), features.vector
             findings = self._look(ImageFeatures(grid, vector))
             vectors, encoding = vector.cpu().numpy(), time.perf_counter() - started
-            grounds = [plain_ground(picture) if self._recognizer else "" for picture in pixels]
+            backdrops = [Backdrop.of(picture) if self._recognizer else Backdrop() for picture in pixels]
             results: dict[int, CaptionReply | Pending] = {}
             for row, one in enumerate(options):
                 if (read := self._reads(one, findings[row])) or one.detailed:
                     kept = pixels[row].copy() if one.detailed else None
                     results[row] = Pending(
-                        one, read, grid[row].float().cpu().numpy(), vectors[row], kept, grounds[row]
+                        one, read, grid[row].float().cpu().numpy(), vectors[row], kept, backdrops[row]
                     )
             rows = [row for row in range(len(options)) if row not in results]
             replies, seconds = self._write(
                 ImageFeatures(grid[rows], vector[rows]),
                 [options[r] for r in rows],
                 [findings[r] for r in rows],
-                [grounds[r] for r in rows],
+                [backdrops[r] for r in rows],
             )
         results.update(zip(rows, replies, strict=True))
         return [results[row] for row in range(len(options))], replace(seconds, encoder=encoding)
@@ -91,7 +91,7 @@ class Pipeline:
             if self._recognizer and found and pending.read:
                 found = replace(found, view=self._recognizer.questions.view(found.cosines, lines))
             (reply,), seconds = self._write(
-                features, [options], [found], [pending.ground], lines, pending.pixels
+                features, [options], [found], [pending.backdrop], lines, pending.pixels
             )
         return reply, seconds
 
@@ -117,7 +117,7 @@ class Pipeline:
         features: ImageFeatures,
         options: Sequence[Options],
         findings: Sequence[Findings | None],
-        grounds: Sequence[str],
+        backdrops: Sequence[Backdrop],
         lines: Sequence[TextLine] = (),
         pixels: Pixels | None = None,
     ) -> tuple[list[CaptionReply], StageSeconds]:
@@ -131,11 +131,11 @@ class Pipeline:
             retrieved = time.perf_counter()
             pictures, holdback = [], None
             if self._recognizer:
-                for one, found, words, ground in zip(options, findings, keywords, grounds, strict=True):
+                for one, found, words, backdrop in zip(options, findings, keywords, backdrops, strict=True):
                     assert found is not None
                     composed, plain = self._roles(one)
                     words[:] = self._recognizer.tagger.plainer(words) if composed else words
-                    pictures.append(Picture(one, found, words, lines, pixels, ground, composed, plain))
+                    pictures.append(Picture(one, found, words, lines, pixels, backdrop, composed, plain))
                 options, seen = [one.search_options for one in pictures], [one.findings for one in pictures]
                 holdback = self._recognizer.holdback(seen, keywords, [one.plain for one in pictures])
             replies = self.generator.generate(

@@ -1,5 +1,7 @@
 """Colours, counted in the pixels."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from PIL import Image
 
@@ -15,6 +17,20 @@ _HUES = (
     (300, "purple"),
     (345, "pink"),
 )
+_LEAST_SKY = 0.25  # Of the picture's top.
+_LEAST_SHARE, _CONTRAST = 0.25, 2.5
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    """What every caption may need of the pixels, which are not kept."""
+
+    ground: str = ""
+    sky: str = ""
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Backdrop":
+        return cls(plain_ground(pixels), sky_colour(pixels))
 
 
 def colour_shares(pixels: Pixels, box: Box = WHOLE) -> dict[str, float]:
@@ -24,6 +40,7 @@ def colour_shares(pixels: Pixels, box: Box = WHOLE) -> dict[str, float]:
         np.searchsorted([end for end, _ in _HUES], hue)
     ]
     warm = (hue >= 8) & (hue < 55)
+    names[warm & (saturation < 0.7)] = "tan"  # Skin, wood and sand have the hue of orange.
     names[warm & (saturation < 0.45)] = "beige"
     names[warm & (value < 0.65)] = "brown"
     names[(names == "red") & (saturation < 0.4) & (value > 0.6)] = "pink"
@@ -32,6 +49,28 @@ def colour_shares(pixels: Pixels, box: Box = WHOLE) -> dict[str, float]:
     names[value < 0.2] = "black"
     found, counts = np.unique(names, return_counts=True)
     return {str(found[at]): float(counts[at] / len(names)) for at in np.argsort(-counts)}
+
+
+def colours_within(pixels: Pixels, box: Box) -> list[str]:
+    """Those that are common in the box and much less so around it, the commonest first."""
+    x0, y0, x1, y1 = box
+    area, whole = (x1 - x0) * (y1 - y0), colour_shares(pixels)
+    return [
+        colour
+        for colour, share in colour_shares(pixels, box).items()
+        if share >= _LEAST_SHARE and share * (1 - area) > _CONTRAST * (whole.get(colour, 0) - share * area)
+    ]
+
+
+def sky_colour(pixels: Pixels) -> str:
+    """The word blue or pale, if the top of the picture could be such a sky."""
+    top = pixels[: len(pixels) // 6 : 8, ::4].astype(int)
+    smooth = abs(np.diff(top[..., 1])) < 6  # Slate roofs are blue too.
+    red, green, blue = top[:, 1:][smooth].T
+    if np.count_nonzero((blue > 100) & (blue > red + 25) & (green > red)) >= _LEAST_SKY * smooth.size:
+        return "blue"
+    pale = np.count_nonzero((blue > 120) & (abs(blue - red) <= 25))
+    return "pale" if pale >= 1.5 * _LEAST_SKY * smooth.size else ""
 
 
 def plain_ground(pixels: Pixels) -> str:

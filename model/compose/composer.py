@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 from model.api.reply import Alternative, CaptionReply, Keyword, TextLine
 from model.arrays import Pixels
+from model.compose.colours import Backdrop
 from model.compose.detailed import more_sentences
 from model.compose.doubts import without_doubted_details
 from model.compose.endings import on_plain_ground, without_invented_ending
 from model.compose.graphics import describe_graphic
+from model.compose.light import light_phrase
 from model.compose.photos import with_brand, with_landmark, with_maker, with_text
 from model.compose.phrases import join_phrases, lower_first, sentence, split_phrases, without_medium
 from model.compose.ranking import ranked
@@ -37,7 +39,7 @@ class Picture:
     keywords: list[Keyword]  # More than the prompt takes.
     lines: Sequence[TextLine]
     pixels: Pixels | None  # For a detailed caption.
-    ground: str  # The colour of a plain background, if it has one.
+    backdrop: Backdrop
     composed: bool  # Whether its style lets the decoder's caption be changed.
     plain: bool  # Whether that is the style for plain facts, which has no flourish to lose.
 
@@ -145,7 +147,7 @@ class Composer:
 
     def _mended(self, picture: Picture, text: str) -> str:
         text = repaired(text, picture.keywords[0].word, self._tagger) if picture.keywords else text
-        return without_doubted_details(text, picture.findings.seen, picture.keywords, picture.ground)
+        return without_doubted_details(text, picture.findings.seen, picture.keywords, picture.backdrop.ground)
 
     def _implied(self, caption: str, picture: Picture) -> str:
         """What the caption's names are in everyday words: a Routemaster is a bus, and an okapi an animal."""
@@ -164,12 +166,8 @@ class Composer:
         if found.name.name in text:  # It was a keyword too.
             return text
         if found.name.group in ("landmark", "artwork"):
-            light = (
-                self._questions.answer("light", findings.cosines, 0.6)
-                if found.name.group == "landmark"
-                else ""
-            )
-            return with_landmark(text, found.name, light, seen)
+            light = light_phrase(findings, self._questions, picture.backdrop.sky)
+            return with_landmark(text, found.name, light if found.name.group == "landmark" else "", seen)
         bearers = self._questions.ranked("bearer", findings.cosines)
         return with_brand(text, found.name, bearers, findings.view.form, seen)
 
@@ -197,10 +195,10 @@ class Composer:
 
 
 def _with_true_ending(caption: str, picture: Picture) -> str:
-    seen = picture.findings.seen
+    seen, ground = picture.findings.seen, picture.backdrop.ground
     unfamiliar = seen.familiarity < _FAMILIAR or _has_rare_subject(caption, picture)
     text = without_invented_ending(caption, seen, picture.keywords, unfamiliar)
-    return on_plain_ground(text, picture.ground, seen) if picture.ground else text
+    return on_plain_ground(text, ground, seen) if ground else text
 
 
 def _has_rare_subject(caption: str, picture: Picture) -> bool:

@@ -1,11 +1,13 @@
 """The sentences that follow the main caption in a detailed description. Each rests on evidence of its own."""
 
+import re
 from collections.abc import Sequence
 
 from model.api.reply import Detail, TextLine
 from model.arrays import Pixels
-from model.compose.colours import colour_shares, is_black_and_white
-from model.compose.phrases import listed, quoted, sentence
+from model.compose.colours import colour_shares, colours_within, is_black_and_white, sky_colour
+from model.compose.light import light_phrase
+from model.compose.phrases import COLOURS, listed, quoted, sentence
 from model.reading.headline import blocks, labels
 from model.recognition.questions import Questions
 from model.recognition.recognizer import Findings
@@ -14,12 +16,18 @@ from model.recognition.things import Seen
 from model.regions import WHOLE, Box
 from model.text.english import indefinite, plural
 
-_LEAST_OBJECT = 0.84
+_LEAST_OBJECT, _LEAST_COLOUR = 0.8, 0.12
 _MOST_OBJECTS, _MOST_TEXTS = 5, 6
 _SAID_AS = {"tv": "screen", "dining table": "table", "sports ball": "ball", "remote": "remote control"}
 _PAIRS = ("skis", "scissors")
 _UNCOUNTED = ("broccoli",)
-_COLOURLESS = ("person", "zebra", "giraffe", "pizza", "sandwich", "potted plant", "orange", "broccoli", "tv")
+# These fill their box. That of a thin thing, or of one that is sat on, mostly holds something else.
+_SOLID = (
+    *"bus car motorcycle train truck bear bird cat cow dog horse sheep".split(),
+    *"cake keyboard kite laptop suitcase tie umbrella vase".split(),
+    *("fire hydrant", "teddy bear"),
+)
+_WATERS = re.compile(r"\b(?:ocean|sea|lake|river|pond|waves?)\b")
 _SURROUNDINGS = {
     **{word: word for word in ("grass", "sand", "snow", "water")},
     **{word: f"a {word}" for word in ("building", "bridge", "fence", "hill", "sidewalk", "sign", "window")},
@@ -46,15 +54,12 @@ def more_sentences(
         main = [name for name in said if seen.object_chance(name) >= _LEAST_OBJECT]
         details += [Detail(sentence(_phrase(name, seen, pixels)), seen.box(name)) for name in main + others]
         shot = _shot(caption, findings, questions, pixels)
-        around = [
-            word
-            for word in scenery(seen)
-            if word in _SURROUNDINGS and word not in f"{caption} {shot}".lower()
-        ]
+        told = _WATERS.sub(r"\g<0> water", f"{caption} {shot}".lower())
+        around = [word for word in scenery(seen) if word in _SURROUNDINGS and word not in told]
         shown = [f"{_phrase(name, seen, pixels)} {_place(seen.box(name))}".strip() for name in others]
         shown += [_SURROUNDINGS[word] for word in around]
         sentences = [
-            _layout(main, caption, seen),
+            _layout(main, caption, seen, pixels),
             f"the picture also shows {listed(shown)}" * bool(shown),
             shot,
         ]
@@ -70,21 +75,24 @@ def more_sentences(
 
 
 def _phrase(name: str, seen: Seen, pixels: Pixels) -> str:
-    colour = "" if name in _COLOURLESS else _colour(pixels, seen.box(name), seen)
-    phrase = f"{colour} {_SAID_AS.get(called := seen.called(name), called)}".strip()
+    phrase = f"{_colour(name, seen, pixels)} {_SAID_AS.get(called := seen.called(name), called)}".strip()
     return phrase if name in (*_PAIRS, *_UNCOUNTED) else indefinite(phrase)
 
 
-def _layout(names: Sequence[str], caption: str, seen: Seen) -> str:
-    """Where the caption's own things are, in the caption's own words for them."""
+def _layout(names: Sequence[str], caption: str, seen: Seen, pixels: Pixels) -> str:
+    """Where the caption's own things are and their colours, in the caption's own words for them."""
+    coloured = any(word in COLOURS for word in re.findall(r"\w+", caption.lower()))
     nouns_at: dict[str, list[str]] = {}
     for name in names[:2]:
         words = [
             word for word in caption.lower().rstrip(".").split() if seen.things.object_of.get(word) == name
         ]
         noun = name if name in caption.lower() and " " in name else words[0] if words else name
+        colour = "" if coloured or _is_plural(noun) else _colour(name, seen, pixels)
         if place := _place(seen.box(name)):
-            nouns_at.setdefault(place, []).append(f"the {noun}")
+            nouns_at.setdefault(place, []).append(f"the {colour} {noun}" if colour else f"the {noun}")
+        elif colour:
+            nouns_at.setdefault(colour, []).append(f"the {noun}")
     return " and ".join(
         f"{listed(nouns)} {'are' if nouns[1:] or _is_plural(nouns[0]) else 'is'} {place}"
         for place, nouns in nouns_at.items()
@@ -95,11 +103,12 @@ def _is_plural(noun: str) -> bool:
     return plural(noun) == noun and not noun.endswith(_UNCOUNTED)
 
 
-def _colour(pixels: Pixels, box: Box, seen: Seen) -> str:
+def _colour(name: str, seen: Seen, pixels: Pixels) -> str:
     """Only if the pixels and the head agree, since the box is rough and holds some background."""
-    colour, share = next(iter(colour_shares(pixels, box).items()))
-    agreed = colour in seen.things.word_rows and seen.word_chance(colour) >= 0.15
-    return colour if share >= 0.55 and agreed else ""
+    if name not in _SOLID or is_black_and_white(pixels):
+        return ""
+    known = (colour for colour in colours_within(pixels, seen.box(name)) if colour in seen.things.word_rows)
+    return next((colour for colour in known if seen.word_chance(colour) >= _LEAST_COLOUR), "")
 
 
 def _place(box: Box) -> str:
@@ -113,14 +122,14 @@ def _place(box: Box) -> str:
 
 
 def _shot(caption: str, findings: Findings, questions: Questions, pixels: Pixels) -> str:
-    def unsaid(question: str, least: float) -> str:
-        words = questions.answer(question, findings.cosines, least)
+    def unsaid(words: str) -> str:
         noun = words.rpartition(" ")[2].partition("-")[0]
         return "" if noun in caption.lower() or plural(noun) in caption.lower() else words
 
-    shot = _SHOTS.get(unsaid("framing", 0.6), "photo")
-    setting = unsaid("setting", 0.45)
-    if taken := " ".join(filter(None, [setting, unsaid("light", 0.6)])):
+    shot = _SHOTS.get(unsaid(questions.answer("framing", findings.cosines, 0.6)), "photo")
+    setting = unsaid(questions.answer("setting", findings.cosines, 0.45))
+    weather = unsaid(light_phrase(findings, questions, sky_colour(pixels)))
+    if taken := " ".join(filter(None, [setting, weather])):
         taken = f" taken {taken}"
     level = float(pixels.mean())
     light = "dark " if level < 60 else "bright " if level > 175 else ""

@@ -6,6 +6,7 @@ import torch
 
 from model.api.reply import Alternative, CaptionReply, Keyword
 from model.bundle import STARTER, load_bundle
+from model.compose.colours import Backdrop
 from model.compose.composer import Composer, Picture
 from model.options import Options
 from model.recognition.questions import View
@@ -20,7 +21,9 @@ def compose():
 
     def reply(captions, seen, **options):
         findings = Findings(View("photo", 1, ""), np.zeros(0), (), None, seen)
-        picture = Picture(Options(**options), findings, [Keyword("dog", 0.1)], (), None, "", True, True)
+        picture = Picture(
+            Options(**options), findings, [Keyword("dog", 0.1)], (), None, Backdrop(), True, True
+        )
         others = tuple(Alternative(caption, 0.4) for caption in captions[1:])
         return composer.reply(
             picture, CaptionReply.model_construct(caption=captions[0], confidence=0.45, alternatives=others)
