@@ -50,7 +50,7 @@ def decoded_signs(text: str, confidence: float, findings: Findings, name_chance:
         _logit(confidence),
         name_chance,
         seen.familiarity,
-        findings.view.kind != "photo",
+        float(findings.view.kind != "photo"),
         sum(word not in seen.things.word_of for word in said),
         len(said) - len(set(said)),
         # A picture that people would all describe alike is an easy one.

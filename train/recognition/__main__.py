@@ -14,9 +14,18 @@ from torch import Tensor
 from model.bundle import STARTER, load_bundle
 from model.encoders.local import local_encoder
 from model.encoders.store import ClipStore
+from model.errors import DataError
 from model.features import ImageFeatures, pool_grid
+from model.files import atomic_path
 from model.images import decode_image
-from model.recognition.recognizer import RECOGNITION, embedded_texts, read_things, texts_digest
+from model.recognition.recognizer import (
+    RECOGNITION,
+    Findings,
+    Recognizer,
+    embedded_texts,
+    read_things,
+    texts_digest,
+)
 from model.runtime.hardware import Hardware
 from train.data.cache import FeatureCache, image_digest
 from train.data.embedding import Embedder
@@ -26,6 +35,7 @@ from train.recognition.broader import broader_lines
 from train.recognition.calibration import VERDICTS, fit_calibration, read_verdicts
 from train.recognition.head import choose_things, train_head
 from train.recognition.photos import named_sources, read_photos
+from train.recognition.signs import with_new_signs
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 
@@ -98,6 +108,29 @@ def head(
         name: weight.half() if weight.dim() > 1 else weight for name, weight in trained.state_dict().items()
     }
     safetensors.torch.save_file(weights, out / "things.safetensors")
+
+
+@app.command()
+def signs(
+    folders: Annotated[list[Path], typer.Argument(help="Those that hold the verdicts' pictures.")],
+    verdicts: Path = VERDICTS,
+    out: Path = RECOGNITION,
+) -> None:
+    """Put what the head in --out finds into the verdicts."""
+    bundle = load_bundle(STARTER)
+    spec, recognizer = bundle.manifest.clip, Recognizer(bundle, _CPU, out)
+    encoder = local_encoder(spec, ClipStore(), Hardware.choose("cpu"))
+
+    def look(data: bytes) -> Findings:
+        seen = encoder.encode(decode_image(data, spec.preprocessing)[None])
+        return recognizer.look(ImageFeatures(pool_grid(seen.grid, _GRID_SIDE), seen.vector))[0]
+
+    try:
+        renewed = with_new_signs(read_verdicts(verdicts), folders, look)
+    except DataError as error:
+        raise typer.BadParameter(str(error)) from error
+    with atomic_path(verdicts) as draft:
+        draft.write_text("".join(f"{one.model_dump_json()}\n" for one in renewed), "utf-8", newline="\n")
 
 
 @app.command()
