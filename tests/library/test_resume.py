@@ -4,7 +4,6 @@ import signal
 import sqlite3
 import subprocess
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -40,10 +39,10 @@ def test_a_killed_run_repeats_nothing_and_loses_nothing(caption, engine_of, outp
         # Sampling with no seed, so that a repeated image would get a second, different caption.
         flags = ["photos", "--url", server.url, "--sidecar-mode", mode, "--temperature=2"]
         flags += ["--output", output] if output else []
-        hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job inherits "ignore".
-        process = subprocess.Popen(
-            [UNICAP, "caption", "--max-tokens=6", "--concurrency=1", *flags], preexec_fn=hear
-        )
+        # A background job ignores SIGINT, and so would its child. A handler is not inherited.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
+        process = subprocess.Popen([UNICAP, "caption", "--max-tokens=6", "--concurrency=1", *flags])
+        signal.signal(signal.SIGINT, before)
         try:
             wait_until(lambda: gate.entered.is_set() or process.poll() is not None)
             process.send_signal(stop)

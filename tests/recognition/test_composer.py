@@ -9,7 +9,9 @@ from model.bundle import STARTER, load_bundle
 from model.compose.colours import Backdrop
 from model.compose.composer import Composer, Picture
 from model.options import Options
-from model.recognition.questions import View
+from model.recognition.names import Match
+from model.recognition.proper_name import ProperName
+from model.recognition.questions import View, read_prompts
 from model.recognition.recognizer import RECOGNITION, Findings, Recognizer
 from model.recognition.reliability import Calibration
 
@@ -19,10 +21,13 @@ def compose():
     calibration = Calibration.model_validate_json((RECOGNITION / "reliability.json").read_bytes())
     composer = Composer(Recognizer(load_bundle(STARTER), torch.device("cpu")), calibration)
 
-    def reply(captions, seen, **options):
-        findings = Findings(View("photo", 1, ""), np.zeros(0), (), None, seen)
+    cosines = np.zeros(len(read_prompts(RECOGNITION / "questions.toml")))
+
+    def reply(captions, seen, matches=(), **options):
+        findings = Findings(View("photo", 1, ""), cosines, matches, None, seen)
+        pixels = np.zeros((224, 224, 3), np.uint8) if options.get("detailed") else None
         picture = Picture(
-            Options(**options), findings, [Keyword("dog", 0.1)], (), None, Backdrop(), True, True
+            Options(**options), findings, [Keyword("dog", 0.1)], (), pixels, Backdrop(), True, True
         )
         others = tuple(Alternative(caption, 0.4) for caption in captions[1:])
         return composer.reply(
@@ -46,3 +51,13 @@ def test_drafts_that_are_trimmed_alike_leave_room_for_another(compose, seeing):
 @pytest.mark.parametrize("caption", ["Rollmops.", "Dogs in the grass.", "A dog.", "Two dogs in the grass."])
 def test_the_decoders_words_are_never_taken_for_certain(compose, seeing, caption):
     assert compose([caption], seeing(dog=0.6, grass=0.3)).reliability < 0.95
+
+
+def test_a_detailed_photo_does_not_list_its_named_subject_again(compose, seeing):
+    matches = (
+        Match(ProperName(name="Routemaster", article="a", kind="bus", group="product"), "known", 0.15, 0.06),
+        Match(ProperName(name="Big Ben", article="", kind="tower", group="landmark"), "famous", 0.05, -0.03),
+    )
+    text = compose(["A bus."], seeing(bus=0.99, dog=0.99), matches, detailed=True).caption
+    assert text.startswith("A Routemaster. The picture also shows a dog")
+    assert "bus" not in text

@@ -95,12 +95,6 @@ def test_a_detailed_photo_begins_with_its_caption_and_leaves_out_what_is_avoided
         assert "shades" not in ask(photo, detailed=True, avoid="shade")["caption"]
 
 
-def test_a_detailed_photo_does_not_list_its_named_subject_again(ask, shared_data):
-    text = ask((shared_data / "coco" / "val" / "000000001584.jpg").read_bytes(), detailed=True)["caption"]
-    assert "Routemaster" in text
-    assert "shows a bus" not in text
-
-
 def test_the_command_reads_text_too(starter, tmp_path):
     (path := tmp_path / "chart.png").write_bytes(CHART)
     printed = subprocess.check_output([UNICAP, "caption", path, "--url", starter.url], text=True)
