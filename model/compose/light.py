@@ -15,5 +15,6 @@ def light_phrase(findings: Findings, questions: Questions, sky: str) -> str:
     """
     words = questions.answer("light", findings.cosines, _LEAST_LIGHT)
     if words == "in fog":
-        return words if findings.seen.word_chance("foggy") >= _LEAST_FOGGY else ""
+        seen = findings.seen  # A head that was trained on other photos may lack so rare a word.
+        return words if "foggy" in seen.things.word_rows and seen.word_chance("foggy") >= _LEAST_FOGGY else ""
     return words if _SKIES.get(words, sky) == sky else ""

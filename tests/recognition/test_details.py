@@ -10,6 +10,7 @@ from model.compose.detailed import more_sentences
 from model.compose.light import light_phrase
 from model.recognition.questions import Questions, View, read_prompts
 from model.recognition.recognizer import RECOGNITION, Findings
+from model.recognition.things import Seen, Things
 
 PROMPTS = read_prompts(RECOGNITION / "questions.toml")
 QUESTIONS = Questions(PROMPTS)
@@ -94,3 +95,14 @@ def test_fog_needs_the_head_too_and_night_needs_nothing_more(seeing):
     assert light_phrase(found(seeing(), "in fog"), QUESTIONS, "pale") == ""
     assert light_phrase(found(seeing(foggy=0.1), "in fog"), QUESTIONS, "pale") == "in fog"
     assert light_phrase(found(seeing(), "at night"), QUESTIONS, "") == "at night"
+
+
+@pytest.mark.parametrize("light", sorted({answer for asked, answer, _ in PROMPTS if asked == "light"}))
+def test_a_head_that_knows_other_words_still_describes_a_photo(light):
+    things = Things(objects=("bus",), words=("lamp",), object_of={"bus": "bus"}, word_of={"lamp": "lamp"})
+    seen = on_the_left(Seen(things, np.ones(2, np.float32), np.zeros((49, 1), np.float32)))
+    pixels = filled(PAINTS["green"])
+    pixels[64:160, :96] = PAINTS["red"]
+    sentences, _ = more_sentences("A bus.", "", found(seen, light), QUESTIONS, pixels, ())
+    assert sentences[0] == "The bus is on the left."
+    assert "fog" not in sentences[-1]

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests.recognition.drawings import bar_chart, png, sign_in_page
 from tests.servers import UNICAP
@@ -93,6 +94,15 @@ def test_a_detailed_photo_begins_with_its_caption_and_leaves_out_what_is_avoided
         assert long["caption"].startswith(f"{short} ")
         assert long["details"][0] == {"caption": short, "box": [0, 0, 1, 1]}
         assert "shades" not in ask(photo, detailed=True, avoid="shade")["caption"]
+
+
+def test_a_detailed_photo_does_not_list_its_named_subject_again(ask, shared_data):
+    # Any one view may fall just under the name's bar, with another CPU's int8 rounding.
+    boxes = ((0, 0, 256, 256), (38, 26, 218, 230), (51, 38, 205, 218), (26, 0, 230, 256))
+    with Image.open(shared_data / "coco" / "val" / "000000001584.jpg") as photo:
+        texts = [ask(png(photo.crop(box)), detailed=True)["caption"] for box in boxes]
+    assert any("Routemaster" in text for text in texts)
+    assert not any("shows a bus" in text for text in texts)
 
 
 def test_the_command_reads_text_too(starter, tmp_path):

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -13,19 +13,13 @@ from torch import Tensor
 
 from model.bundle import STARTER, load_bundle
 from model.encoders.local import local_encoder
+from model.encoders.spec import ClipSpec
 from model.encoders.store import ClipStore
 from model.errors import DataError
 from model.features import ImageFeatures, pool_grid
 from model.files import atomic_path
 from model.images import decode_image
-from model.recognition.recognizer import (
-    RECOGNITION,
-    Findings,
-    Recognizer,
-    embedded_texts,
-    read_things,
-    texts_digest,
-)
+from model.recognition.recognizer import RECOGNITION, Recognizer, embedded_texts, read_things, texts_digest
 from model.runtime.hardware import Hardware
 from train.data.cache import FeatureCache, image_digest
 from train.data.embedding import Embedder
@@ -80,13 +74,11 @@ def head(
     bundle, synonyms = load_bundle(STARTER), objects.with_name("synonyms.txt")
     spec, names = bundle.manifest.clip, ObjectNames.read(synonyms)
     features = FeatureCache(cache, spec, "fast", _GRID_SIDE)
-    encoder = local_encoder(spec, ClipStore(), Hardware.choose("cpu"))
+    encode = _photo_encoder(spec)
 
     def encoded(data: bytes) -> bool:
         if not (cached_only or features.has_image(image_digest(data))):
-            seen = encoder.encode(decode_image(data, spec.preprocessing)[None])
-            pooled = ImageFeatures(pool_grid(seen.grid, _GRID_SIDE), seen.vector)
-            features.put_images([image_digest(data)], pooled)
+            features.put_images([image_digest(data)], encode(data))
         return features.has_image(image_digest(data))
 
     found = read_photos(list(named_sources(sources, objects)), names, encoded)
@@ -118,15 +110,11 @@ def signs(
 ) -> None:
     """Put what the head in --out finds into the verdicts."""
     bundle = load_bundle(STARTER)
-    spec, recognizer = bundle.manifest.clip, Recognizer(bundle, _CPU, out)
-    encoder = local_encoder(spec, ClipStore(), Hardware.choose("cpu"))
-
-    def look(data: bytes) -> Findings:
-        seen = encoder.encode(decode_image(data, spec.preprocessing)[None])
-        return recognizer.look(ImageFeatures(pool_grid(seen.grid, _GRID_SIDE), seen.vector))[0]
-
+    encode, recognizer = _photo_encoder(bundle.manifest.clip), Recognizer(bundle, _CPU, out)
     try:
-        renewed = with_new_signs(read_verdicts(verdicts), folders, look)
+        renewed = with_new_signs(
+            read_verdicts(verdicts), folders, lambda data: recognizer.look(encode(data))[0]
+        )
     except DataError as error:
         raise typer.BadParameter(str(error)) from error
     with atomic_path(verdicts) as draft:
@@ -138,6 +126,16 @@ def reliability(verdicts: Path = VERDICTS, out: Path = RECOGNITION) -> None:
     """Fit `reliability` to captions that were read beside their pictures."""
     text = fit_calibration(read_verdicts(verdicts)).model_dump_json(indent=2)
     (out / "reliability.json").write_text(text + "\n", "utf-8", newline="\n")
+
+
+def _photo_encoder(spec: ClipSpec) -> Callable[[bytes], ImageFeatures]:
+    encoder = local_encoder(spec, ClipStore(), Hardware.choose("cpu"))
+
+    def encode(data: bytes) -> ImageFeatures:
+        seen = encoder.encode(decode_image(data, spec.preprocessing)[None])
+        return ImageFeatures(pool_grid(seen.grid, _GRID_SIDE), seen.vector)
+
+    return encode
 
 
 def _write_gzipped(path: Path, text: str) -> None:
