@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 import torch
@@ -19,6 +19,7 @@ from model.generator import Generator
 from model.keywords import KeywordIndex
 from model.options import Options
 from model.pending import Pending, StageSeconds
+from model.reading.private import without_secrets
 from model.recognition.recognizer import RECOGNITION, Findings, Recognizer, suits
 from model.recognition.reliability import Calibration
 from model.recognition.tags import KEYWORDS_WEIGHED
@@ -80,7 +81,7 @@ class Pipeline:
 
     def finish(self, pending: Pending, lines: Sequence[TextLine]) -> tuple[CaptionReply, StageSeconds]:
         features = ImageFeatures(torch.tensor(pending.grid[None]), torch.tensor(pending.vector[None]))
-        options = pending.options
+        options, read, lines = pending.options, tuple(lines), without_secrets(lines)
         if (writing := self.manifest.writing.get(self._style(options))) and not options.keyword:
             printed = options.model_copy(update={"keyword": writing.printed(lines)})
             with suppress(OptionError):  # The picture's text must not make a sound request fail.
@@ -89,11 +90,11 @@ class Pipeline:
         with torch.cuda.device(self._gpu):
             (found,) = self._look(features)
             if self._recognizer and found and pending.read:
-                found = replace(found, view=self._recognizer.questions.view(found.cosines, lines))
+                found = replace(found, view=self._recognizer.questions.view(found.cosines, read))
             (reply,), seconds = self._write(
                 features, [options], [found], [pending.backdrop], lines, pending.pixels
             )
-        return reply, seconds
+        return reply.model_copy(update={"text": read}), seconds
 
     def _look(self, features: ImageFeatures) -> Sequence[Findings | None]:
         return self._recognizer.look(features) if self._recognizer else [None] * len(features.vector)
@@ -126,7 +127,8 @@ class Pipeline:
             return [], StageSeconds(0, 0, 0)
         started, vectors = time.perf_counter(), features.vector.cpu().numpy()
         count = self.manifest.architecture.keywords
-        with torch.cuda.stream(self._stream), self._load.counted():
+        # With no stream, torch.cuda.stream would ask MPS for its device, which it cannot give.
+        with torch.cuda.stream(self._stream) if self._stream else nullcontext(), self._load.counted():
             keywords = self._index.search(vectors, max(count, KEYWORDS_WEIGHED))
             retrieved = time.perf_counter()
             pictures, holdback = [], None
@@ -144,7 +146,7 @@ class Pipeline:
         if self.composer:
             replies = list(map(self.composer.reply, pictures, replies))
         replies = [
-            reply.model_copy(update={"text": tuple(lines), "vector_bytes": vector.tobytes()})
+            reply.model_copy(update={"vector_bytes": vector.tobytes()})
             for reply, vector in zip(replies, vectors, strict=True)
         ]
         return replies, StageSeconds(0, retrieved - started, time.perf_counter() - retrieved)

@@ -9,6 +9,7 @@ import regex
 
 from model.api.reply import TextLine
 from model.regions import Box, union
+from model.text.secrets import holds_secret
 
 _SURE = 0.88  # A line that was read with less confidence is never quoted.
 _SURE_OF_LABEL = 0.96
@@ -170,7 +171,8 @@ def blocks(lines: Sequence[TextLine], on_page: bool = True, all_sizes: bool = Fa
     least = 1.2 * statistics.median(sizes) if crowded and sizes else 0
     rows = _joined(sorted(words, key=lambda line: line.box[0]), _is_beside, 0.6, least)
     below = partial(_is_below, crowded=crowded, slack=1.5 if on_page else 4)
-    return _joined(sorted(rows, key=lambda line: line.box[1]), below, 0.75 if on_page else 0.5, least)
+    joined = _joined(sorted(rows, key=lambda line: line.box[1]), below, 0.75 if on_page else 0.5, least)
+    return [block for block in joined if block in words or not holds_secret(block.text)]
 
 
 def _joined(

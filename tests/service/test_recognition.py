@@ -109,3 +109,16 @@ def test_the_command_reads_text_too(starter, tmp_path):
     (path := tmp_path / "chart.png").write_bytes(CHART)
     printed = subprocess.check_output([UNICAP, "caption", path, "--url", starter.url], text=True)
     assert printed == 'A bar chart titled "Sales by region".\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "secret"),
+    [
+        *((name, "Plum-7731-Kite") for name in ("wifi", "pwmanager", "terminal")),
+        *{"otp": "482 913", "address": "Sample Lane", "seed_note": "river stone"}.items(),
+    ],
+)
+def test_a_secret_is_in_the_text_that_was_read_and_nowhere_else(ask, shared_data, name, secret):
+    reply = ask((shared_data / "cases" / "secrets" / f"{name}.png").read_bytes(), detailed=True, n=3)
+    assert secret in str(reply.pop("text"))
+    assert secret not in str(reply)
