@@ -57,5 +57,9 @@ class EncoderBusyError(EncoderError):
     """A remote encoder's queue is full."""
 
 
+class GpuLostError(EncoderError):
+    """CUDA has failed for good in this process. Only a new process can use the GPU."""
+
+
 class DataError(UnicapError):
     """A caption file, a recipe or a cache that cannot be used."""

@@ -3,17 +3,19 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import uvicorn
 
+from model.errors import GpuLostError
 from model.runtime.memory import release_free_memory
 from service.core.access import Keys
 from service.core.jobs import JobRunner
@@ -64,7 +66,7 @@ class Server:
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=round(settings.drain_timeout),
         )
-        self._rest = _RestServer(config)
+        self._rest, self.signalled = _RestServer(config), False
 
     async def run(self, engine: Awaitable[JobRunner], announce: Callable[[str], object]) -> None:
         """Serve until `drain`. Probes are answered while `engine` is awaited."""
@@ -93,7 +95,13 @@ class Server:
         self._rest.should_exit = True
 
     def drain_on_signal(self) -> None:
-        on_stop_signal(partial(asyncio.get_running_loop().call_soon_threadsafe, self.drain))
+        loop = asyncio.get_running_loop()
+
+        def stop() -> None:
+            self.signalled = True
+            loop.call_soon_threadsafe(self.drain)
+
+        on_stop_signal(stop)
 
     async def _tidy(self) -> None:
         """Close overdue connections, and after large uploads give their memory back to the system."""
@@ -110,12 +118,31 @@ class Server:
 
 
 async def serve_alone(settings: Settings, load: Loader) -> None:
-    """The whole service in this process, until a signal."""
+    """The whole service in this process, until a signal. If its GPU fails, the process starts afresh."""
     server = Server(settings, CaptionService(settings))
     server.drain_on_signal()
-    announce = partial(log_state, settings.host, server.port, server.grpc_port)
-    await server.run(in_daemon_thread(lambda: settled(load(settings))), announce)
+    loading = in_daemon_thread(lambda: settled(load(settings)))
+
+    async def drain_when_the_engine_ends() -> None:
+        with suppress(Exception):  # `run` raises what the loading raised.
+            await (await loading).ended.wait()
+            server.drain()
+
+    watching = asyncio.create_task(drain_when_the_engine_ends())
+    await server.run(loading, partial(log_state, settings.host, server.port, server.grpc_port))
+    watching.cancel()
+    if not server.signalled:
+        _start_afresh(loading.result().failure, server)
     logger.info("Stopped")
+
+
+def _start_afresh(failure: str, server: Server) -> NoReturn:
+    """With the same process id and the same ports, so that whatever started it need not know."""
+    if sys.platform == "win32":  # There `execv` starts another process, which nothing would supervise.
+        raise GpuLostError(f"{failure} Start the server again.")
+    logger.warning("%s Starting again.", failure)
+    ports = [f"--port={server.port}", f"--grpc-port={server.grpc_port}"]
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:], *ports])
 
 
 def load_model(settings: Settings) -> "Engine":

@@ -1,5 +1,7 @@
 """The device, precision and threads that a model is given."""
 
+import logging
+import re
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -8,6 +10,9 @@ import torch
 from model.encoders.spec import Precision
 from model.errors import EncoderError
 from model.runtime.cores import Load, available_cores
+from model.runtime.gpus import gpu_problems
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -21,15 +26,7 @@ class Hardware:
     @classmethod
     def choose(cls, device: str = "auto", precision: Precision = "fast", threads: int | None = None) -> Self:
         """Everything that this machine has, for one caller."""
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        kind, _, index = device.partition(":")
-        if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
-            raise EncoderError(f"There is no device {device!r}. Choose auto, cpu, cuda or cuda:N.")
-        if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-            raise EncoderError(f"PyTorch finds no GPU {device!r}. Check the driver, or use --device cpu.")
-        chosen = torch.device("cuda", int(index or 0)) if kind == "cuda" else torch.device("cpu")
-        return cls(chosen, precision, threads or available_cores())
+        return cls(_device(device), precision, threads or available_cores())
 
     @property
     def on_gpu(self) -> bool:
@@ -38,3 +35,19 @@ class Hardware:
     @property
     def dtype(self) -> torch.dtype:
         return torch.float16 if self.on_gpu and self.precision == "fast" else torch.float32
+
+
+def _device(name: str) -> torch.device:
+    if name == "cpu":
+        return torch.device("cpu")
+    if not (parsed := re.fullmatch(r"auto|cuda(?::(\d+))?", name)):
+        raise EncoderError(f"There is no device {name!r}. Choose auto, cpu, cuda or cuda:N.")
+    cards = {at: why for at, why in enumerate(gpu_problems()) if not parsed[1] or at == int(parsed[1])}
+    if usable := [at for at, why in cards.items() if why is None]:
+        return torch.device("cuda", usable[0])
+    why = next(iter(cards.values()), "PyTorch finds no such GPU. Check the driver.")
+    if name != "auto":
+        raise EncoderError(f"The device {name!r} cannot be used. {why} Or use --device cpu.")
+    if cards:
+        logger.warning("Using the CPU. %s", why)
+    return torch.device("cpu")

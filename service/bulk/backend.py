@@ -12,7 +12,7 @@ from model.api.client import Client, Failure, Served
 from model.api.pacing import BusyError, Retry
 from model.api.reply import CaptionReply
 from model.arrays import Floats
-from model.errors import EncoderError, OptionError
+from model.errors import EncoderError, GpuLostError, OptionError
 from model.options import Options
 from service.core.errors import as_service_error
 from service.settings import ModelSettings
@@ -107,6 +107,8 @@ class _Local:
             try:
                 return await call()
             except Exception as error:
+                if self._engine.failure:  # No image's fault, and no later one would fare better.
+                    raise GpuLostError(f"{self._engine.failure} Run the command again.") from None
                 if type(error) is EncoderError:  # Its files are missing or damaged; waiting will not help.
                     raise
                 failure = as_service_error(error)

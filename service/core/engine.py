@@ -14,12 +14,13 @@ import torch
 
 from model.bundle import load_bundle
 from model.encoders.spec import TextEncoder
-from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError, OptionError
+from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError, GpuLostError, OptionError
 from model.hub import find_bundle
 from model.options import MAX_TOKENS, Options
 from model.pipeline import Pipeline
 from model.regions.describer import Describer
 from model.runtime.cuda_graphs import bucket
+from model.runtime.gpus import is_fatal
 from model.runtime.hardware import Hardware
 from model.runtime.memory import release_free_memory
 from model.scoring.scorer import CaptionScorer
@@ -40,7 +41,11 @@ logger = logging.getLogger(__name__)
 
 
 class Engine:
-    """The `JobRunner` whose model is in this process."""
+    """The `JobRunner` whose model is in this process.
+
+    After a fatal CUDA error `failure` says why, every job fails with it, and soon `ended` is set. Its owner
+    then has to end the process.
+    """
 
     def __init__(
         self,
@@ -49,6 +54,7 @@ class Engine:
         hardware: Hardware,
         load_text_encoder: Callable[[], TextEncoder],
     ) -> None:
+        self.failure, self.ended = "", asyncio.Event()
         self.workers = hardware.callers
         self.max_batch_size = settings.max_batch_size or (128 if hardware.on_gpu else 8)
         manifest, spec, encoder = pipeline.manifest, pipeline.manifest.clip, pipeline.encoder
@@ -71,10 +77,10 @@ class Engine:
     async def running(self, metrics: Metrics) -> AsyncIterator[None]:
         self._metrics = metrics
         await self._refresh_facts()
-        self._captions = Batcher(self._caption, self.workers, self.max_batch_size, (EncoderError,))
-        self._vectors = Batcher(self._embed, self.workers, self.max_batch_size, (EncoderError,))
+        self._captions = self._batcher(self._caption, self.workers, self.max_batch_size)
+        self._vectors = self._batcher(self._embed, self.workers, self.max_batch_size)
         # Each other kind of work has a thread of its own, so that it holds up no batch of captions.
-        self._finishing, self._costly, self._text_work = (Batcher(self._alone, 1, 1) for _ in range(3))
+        self._finishing, self._costly, self._text_work = (self._batcher(self._alone, 1, 1) for _ in range(3))
         watcher = asyncio.create_task(self._watch())
         try:
             yield
@@ -83,7 +89,22 @@ class Engine:
             # The text encoder's first load may take minutes, so it is not waited for.
             await asyncio.to_thread(self._text_work.close, self._texts.loaded is not None)
             for batcher in (self._costly, self._finishing, self._vectors, self._captions):
-                await asyncio.to_thread(batcher.close)
+                await asyncio.to_thread(batcher.close, not self.failure)
+
+    def _batcher(self, run: Callable[[list[Any]], list[Done]], workers: int, size: int) -> Batcher[Any, Done]:
+        def guarded(jobs: list[Any]) -> list[Done]:
+            if not self.failure:
+                try:
+                    return run(jobs)
+                except RuntimeError as error:
+                    if not is_fatal(error):
+                        raise
+                    logger.exception("The GPU has failed")
+                    cause = str(error).splitlines()[0]
+                    self.facts.problem = self.failure = f"The GPU has failed ({cause})."
+            raise GpuLostError(self.failure)
+
+        return Batcher(guarded, workers, size, (EncoderError,))
 
     async def run(self, job: Job[R]) -> tuple[R, Timings]:
         done: tuple[R, Timings] = await asyncio.wrap_future(self.submit(job))
@@ -150,14 +171,15 @@ class Engine:
         return self._describer, options
 
     async def _watch(self) -> None:
-        while True:
+        while not self.failure:
             await asyncio.sleep(_CHECK_EVERY_SECONDS)
             await self._refresh_facts()
+        self.ended.set()
 
     async def _refresh_facts(self) -> None:
         try:
             await asyncio.to_thread(self._pipeline.encoder.check)
-            problem = None
+            problem = self.failure or None
         except EncoderError as error:
             problem = str(error)
         if (problem is None) != (self.facts.problem is None):

@@ -1,6 +1,7 @@
 """A worker's or an engine's process. Its orders come on standard input, and it stops when that closes."""
 
 import asyncio
+import os
 import pickle
 import signal
 import socket
@@ -108,4 +109,4 @@ def main() -> None:
         run_loop(orders.carry_out())
     except UnicapError as error:
         orders.last_words.write_text(str(error), "utf-8", "replace")
-        sys.exit(1)
+        os._exit(1)  # With no tidying up, which could wait for a GPU that has failed.

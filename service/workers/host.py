@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from model.errors import UnicapError
+from model.errors import GpuLostError, UnicapError
 from service.core.engine import Engine
 from service.core.metrics import Metrics
 from service.workers.link import Link, Message, PixelReader, packed
@@ -24,19 +24,23 @@ class Host:
         self.workers: set[_Worker] = set()
         self._loop = asyncio.get_running_loop()
         self._finished = deque[tuple[_Worker, int, Future[Any]]]()
-        self._woken = False
+        self._woken, self._told = False, engine.facts.model_copy(deep=True)
 
     async def serve(self, listener: socket.socket, stop: asyncio.Event) -> None:
         async with self.engine.running(Metrics()):
             server = await self._loop.create_unix_server(lambda: _Worker(self).link, sock=listener)
-            told = self.engine.facts.model_copy(deep=True)
-            while not stop.is_set():
+            while not (stop.is_set() or self.engine.ended.is_set()):
                 await asyncio.sleep(_FACTS_EVERY_SECONDS)
-                if self.engine.facts != told:
-                    told = self.engine.facts.model_copy(deep=True)
-                    for worker in self.workers:
-                        worker.link.send(None, told)
+                self._tell_changes()
             server.close()
+        if self.engine.failure:
+            raise GpuLostError(self.engine.failure)
+
+    def _tell_changes(self) -> None:
+        if self.engine.facts != self._told:
+            self._told = self.engine.facts.model_copy(deep=True)
+            for worker in self.workers:
+                worker.link.send(None, self._told)
 
     def finished(self, worker: "_Worker", number: int, future: Future[Any]) -> None:
         """Called on the model's threads. A whole batch wakes the event loop once."""
@@ -53,6 +57,7 @@ class Host:
             if not worker.jobs.pop(number, None):
                 continue
             if error := future.exception():
+                self._tell_changes()  # If the GPU has failed, readiness says so before any answer does.
                 worker.link.send(number, _portable(error))
             else:
                 result, timings = future.result()

@@ -1,8 +1,10 @@
 """How many processes the service has, and what each is given."""
 
 import ctypes
+import json
 import logging
 import math
+import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -27,24 +29,32 @@ class Plan:
         return len(self.workers) == len(self.engines) == 1
 
 
-def count_gpus() -> int:
+def usable_gpus() -> list[int]:
     """PyTorch is asked in a child, so that this process stays small."""
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
-        return 0
-    command = [sys.executable, "-Pc", "import torch; print(torch.cuda.device_count())"]
-    return int(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout or 0)
+        return []
+    code = "import json; from model.runtime.gpus import gpu_problems; print(json.dumps(gpu_problems()))"
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    child = subprocess.run([sys.executable, "-Pc", code], capture_output=True, env=env, check=False)
+    problems = [] if child.returncode else json.loads(child.stdout.splitlines()[-1])
+    if usable := [number for number, problem in enumerate(problems) if not problem]:  # Else the engine says.
+        for problem in filter(None, problems):
+            logger.warning("A GPU is left out. %s", problem)
+    return usable
 
 
-def make_plan(settings: Settings, gpus: Callable[[], int] = count_gpus, system: str = sys.platform) -> Plan:
+def make_plan(
+    settings: Settings, gpus: Callable[[], list[int]] = usable_gpus, system: str = sys.platform
+) -> Plan:
     devices = [device.strip() for device in settings.device.split(",")]
     if system != "linux":
         if len(devices) > 1 or (settings.workers or 1) > 1:
             logger.warning("Several workers or devices need Linux. Serving from one process, on one device.")
         return Plan([settings], [settings.model_copy(update={"device": devices[0]})])
     if devices in (["auto"], ["cuda"]):
-        devices = [f"cuda:{number}" for number in range(gpus())] or devices
+        devices = [f"cuda:{number}" for number in gpus()] or devices
     cores = settings.threads or available_cores()
     on_gpus = sum(device.startswith("cuda") for device in devices)
     # On a CPU the model takes nearly all of the time, and one process has no trouble feeding it.

@@ -235,7 +235,7 @@ def test_sigterm_to_every_process_drains_and_leaves_none(running, folder):
     ],
 )
 def test_the_processes_follow_the_cores_and_the_devices(given, gpus, workers, devices):
-    plan = make_plan(Settings(**given), lambda: gpus, "linux")
+    plan = make_plan(Settings(**given), lambda: list(range(gpus)), "linux")
     assert (len(plan.workers), [engine.device for engine in plan.engines]) == (workers, devices)
 
 
