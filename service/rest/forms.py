@@ -118,7 +118,8 @@ def _multipart(body: bytes, boundary: bytes) -> Form:
     if not ended:
         detail = f"The multipart body is malformed, cut short or over {_MAX_PARTS} parts. Send it again."
         raise ServiceError(Fault.MALFORMED_REQUEST, detail)
-    return Form(images, collect(values))
+    # A browser's form also sends the fields that were left blank.
+    return Form(images, {name: value for name, value in collect(values).items() if value != ""})
 
 
 def collect(pairs: list[tuple[str, str]]) -> dict[str, Any]:

@@ -9,6 +9,12 @@ from model.scoring.schema import Candidates, TextToEmbed
 from service.rest.schemas import PROBLEM_JSON, Problem
 
 _BINARY = (("type", "string"), ("format", "binary"))
+# What the form in /docs starts with. Left to itself, it would send "string" as a text beside the image.
+_FILLED: dict[str, dict[str, object]] = {
+    "caption": {"examples": [["A dog on a beach."]]},
+    "reference": {},
+    "text": {"examples": [""]},
+}
 
 
 def operation(content: object, error: object, responses: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -33,7 +39,9 @@ def scoring_operation() -> dict[str, Any]:
 
 
 def embedding_operation() -> dict[str, Any]:
-    return _operation(fields=TextToEmbed, required=[], raw=True)
+    described = _operation(fields=TextToEmbed, required=[], raw=True)
+    described["requestBody"]["content"]["application/json"]["example"] = {"text": "a dog on a beach"}
+    return described
 
 
 def preview_operation() -> dict[str, Any]:
@@ -50,12 +58,15 @@ def _operation(
 ) -> dict[str, Any]:
     def holding(image: dict[str, str]) -> dict[str, Any]:
         properties = {name: {"type": "array", "items": image} if name == "images" else image}
-        properties |= fields.model_json_schema()["properties"] if fields else {}
+        for field, schema in (fields.model_json_schema()["properties"] if fields else {}).items():
+            properties[field] = _not_null(schema) | {"description": schema["description"]} | _FILLED[field]
         names = [name] if required is None else required
         return {"schema": {"type": "object", "properties": properties, "required": names}}
 
     text = {"type": "string", "description": "base64"}
     content = {"multipart/form-data": holding(dict(_BINARY)), "application/json": holding(text)}
+    if fields:  # Or the form joins a list's items with commas.
+        content["multipart/form-data"]["encoding"] = {one: {"explode": True} for one in fields.model_fields}
     if raw:
         content["application/octet-stream"] = {"schema": dict(_BINARY)}
     # The one schema that `Problem` refers to is written in place, since this one is not a component.
