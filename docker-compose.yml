@@ -60,6 +60,8 @@ services:
       UNICAP_TRITON_URL: triton:8001
       UNICAP_PRECISION: ${UNICAP_PRECISION:-}
       UNICAP_API_KEY: ${UNICAP_API_KEY:-}
+      # The server cannot tell that its ports are published on loopback alone. Prometheus calls it gateway.
+      UNICAP_ALLOWED_HOSTS: gateway,${UNICAP_ALLOWED_HOSTS:-}
     ports:
       - 127.0.0.1:${UNICAP_PORT:-8000}:8000
       - 127.0.0.1:${UNICAP_GRPC_PORT:-50051}:50051

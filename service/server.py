@@ -23,6 +23,7 @@ from service.core.service import CaptionService
 from service.ports import BACKLOG, address, affordable_connections, listen
 from service.rest.app import create_app
 from service.rest.connections import KEEP_ALIVE_SECONDS, Connections
+from service.rest.hosts import HostCheck
 from service.rpc.server import GrpcServer
 from service.settings import Settings
 
@@ -53,9 +54,9 @@ class Server:
         self._connections = Connections(most_rest, settings.upload_timeout)
         self._socket = listen(settings.host, settings.port, "--port", share_ports)
         self._grpc = GrpcServer(service, settings, keys, most_grpc, share_ports)
-        self.port, self.grpc_port = self._socket.getsockname()[1], self._grpc.port
+        (bound, self.port, *_), self.grpc_port = self._socket.getsockname(), self._grpc.port
         config = uvicorn.Config(
-            create_app(service, settings, keys),
+            create_app(service, settings, keys, HostCheck(settings, bound)),
             http=self._connections.protocol(),
             log_config=None,
             access_log=False,

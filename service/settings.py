@@ -1,5 +1,6 @@
 """Every setting of the server. Each is a flag of `unicap serve` and a `UNICAP_*` variable."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -64,6 +65,9 @@ class Settings(ModelSettings):
     )
     max_connections: int = Field(4096, ge=1, le=2**20, description="Open connections on each port.")
     api_key: SecretStr | None = Field(None, description="Bearer keys, separated by commas; else no key.")
+    allowed_hosts: str = Field(
+        "", description="Names to answer to besides loopback's, with commas; * is any."
+    )
     cors_origins: str | None = Field(None, description="Origins that browsers may call from, with commas.")
     upload_timeout: float = Field(
         15, gt=0, description="Seconds for a request's headers, and that its upload may stall."
@@ -75,6 +79,15 @@ class Settings(ModelSettings):
     @classmethod
     def _without_last_slash(cls, path: str) -> str:
         return path.rstrip("/")
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _names_without_ports(cls, hosts: str) -> str:
+        names = [re.sub(r":\d+$", "", name) for name in hosts.lower().replace(",", " ").split()]
+        for name in names:
+            if not re.fullmatch(r"\*|(\*\.)?[a-z0-9_.-]+|\[?[0-9a-f:.]+\]?", name):
+                raise ValueError(f"write {name!r} as a bare name, such as example.com or *.example.com")
+        return ",".join(names)
 
     @property
     def whole_upload_timeout(self) -> float:

@@ -17,6 +17,7 @@ class Fault(Enum):
     EMPTY_IMAGE = ("empty_image", 400, "INVALID_ARGUMENT")
     DAMAGED_IMAGE = ("damaged_image", 400, "INVALID_ARGUMENT")
     MALFORMED_REQUEST = ("malformed_request", 400, "INVALID_ARGUMENT")
+    UNKNOWN_HOST = ("unknown_host", 400, "INVALID_ARGUMENT")
     UNAUTHORIZED = ("unauthorized", 401, "UNAUTHENTICATED")
     NOT_FOUND = ("not_found", 404, "NOT_FOUND")
     METHOD_NOT_ALLOWED = ("method_not_allowed", 405, "UNIMPLEMENTED")

@@ -15,16 +15,18 @@ from service.core.errors import Fault, ServiceError, as_service_error
 from service.core.service import CaptionService
 from service.rest.compat.huggingface import huggingface_routes
 from service.rest.compat.openai import openai_routes
+from service.rest.hosts import HostCheck
 from service.rest.page_routes import page_routes
 from service.rest.routes import caption_routes, probe_routes
 from service.rest.schemas import error_response
 from service.rest.upload import Uploads
 from service.settings import Settings
 
-_PROBES = frozenset({"/healthz", "/readyz", "/metrics"})  # Too frequent to log or count.
+_HEALTH = ("/healthz", "/readyz")  # A load balancer asks for these under any name.
+_PROBES = (*_HEALTH, "/metrics")  # Too frequent to log or count.
 
 
-def create_app(service: CaptionService, settings: Settings, keys: Keys) -> FastAPI:
+def create_app(service: CaptionService, settings: Settings, keys: Keys, hosts: HostCheck) -> FastAPI:
     app = FastAPIOffline(
         title="unicap",
         version=version("unicap"),
@@ -43,7 +45,7 @@ def create_app(service: CaptionService, settings: Settings, keys: Keys) -> FastA
     app.include_router(probe_routes(service))
     app.include_router(page_routes())
     app.add_exception_handler(HTTPException, _no_such_route)
-    app.add_middleware(_Visits, service=service, root_path=settings.root_path)
+    app.add_middleware(_Visits, service=service, root_path=settings.root_path, hosts=hosts)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -58,8 +60,8 @@ def create_app(service: CaptionService, settings: Settings, keys: Keys) -> FastA
 class _Visits:
     """Gives each request an id, a log line and metrics, and turns any error into a response."""
 
-    def __init__(self, app: ASGIApp, service: CaptionService, root_path: str) -> None:
-        self._app, self._service, self._root_path = app, service, root_path
+    def __init__(self, app: ASGIApp, service: CaptionService, root_path: str, hosts: HostCheck) -> None:
+        self._app, self._service, self._root_path, self._hosts = app, service, root_path, hosts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         visit = scope["visit"] = Visit("rest", Headers(scope=scope).get("x-request-id", ""))
@@ -74,6 +76,8 @@ class _Visits:
             await send(message)
 
         try:
+            if scope["path"].removeprefix(root) not in _HEALTH:
+                await self._hosts(scope, receive)
             await self._app(scope, receive, send_with_id)
         except Exception as error:
             await _error_response(scope, as_service_error(error))(scope, receive, send_with_id)

@@ -36,7 +36,7 @@ def test_loading_a_full_queue_and_a_client_that_leaves(path, body):
         loaded.set()
         wait_until(lambda: run.http.get("/readyz").is_success)
         with socket.create_connection(("127.0.0.1", run.server.port)) as leaving:
-            head = f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n\r\n"
+            head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
             leaving.sendall(head.encode() + body)
             assert gate.entered.wait(30)
             assert run.metric("unicap_queue_bytes") == len(body)

@@ -11,6 +11,7 @@ from tests.deploy.containers import CPU, GPU, compose, compose_services, flag, i
 from tests.deploy.interface import default, parse, variables
 from tests.deploy.monitoring import CONFIG, DASHBOARD
 from tests.deploy.tools import run
+from tests.servers import toy_server
 
 
 @pytest.fixture(scope="module", params=[CPU, GPU], ids=["cpu", "gpu"])
@@ -71,6 +72,16 @@ def test_the_services_find_each_other(services):
         yaml.safe_load(on_host(services["prometheus"], "/etc/prometheus/prometheus.yml").read_text())
         == CONFIG
     )
+
+
+def test_the_gateway_answers_prometheus_and_no_foreign_name(services):
+    allowed = services["gateway"]["environment"]["UNICAP_ALLOWED_HOSTS"]
+    [scraped] = CONFIG["scrape_configs"][0]["static_configs"][0]["targets"]
+    with toy_server(allowed_hosts=allowed) as running:
+        replies = [
+            running.http.get("/metrics", headers={"Host": host}) for host in (scraped, "other.example")
+        ]
+    assert [one.status_code for one in replies] == [200, 400]
 
 
 def test_stopping_waits_for_the_drain(services):

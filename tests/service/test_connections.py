@@ -10,7 +10,7 @@ from tests.servers import Gate, toy_server
 from tests.toys import ToyEncoder, picture
 
 HALF_A_HEAD = b"GET /healthz HTTP/1.1\r\nHost:"
-HALF_A_BODY = b"POST /caption HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\nhalf"
+HALF_A_BODY = b"POST /caption HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nhalf"
 
 
 def connect(port, sent=b""):

@@ -35,7 +35,9 @@ def assert_problem(response, status, code, cause=""):
 
 def send_raw(running, length, body):
     connection = socket.create_connection(("127.0.0.1", running.server.port), timeout=30)
-    connection.sendall(b"POST /caption HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s" % (length, body))
+    connection.sendall(
+        b"POST /caption HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (length, body)
+    )
     return connection
 
 
