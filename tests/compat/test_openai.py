@@ -40,7 +40,7 @@ def test_the_bundle_is_listed_first_and_each_name_picks_a_style(client, native):
 @pytest.mark.parametrize(
     "defaults",
     [
-        {"temperature": 0.7, "max_tokens": 4096},
+        {"temperature": 0.7, "max_tokens": 4096, "response_format": {"type": "text"}, "tool_choice": "auto"},
         {"temperature": 1, "top_p": 0, "seed": -1, "max_completion_tokens": 100_000},
         {"max_tokens": -1, "n": None, "stop": ["a"], "presence_penalty": 1, "extra_body": {"top_k": 40}},
     ],
@@ -91,7 +91,16 @@ def test_a_stream_adds_up_to_the_plain_reply(client, running):
         ({"model": "gpt-4o"}, 404, "not_found", "toy, human-annotated"),
         ({"model": ["toy"]}, 404, "not_found", "toy, human-annotated"),
         ({"messages": "hello"}, 400, "bad_parameter", "list"),
-        ({"messages": [{"role": "user", "content": "Hello"}, 3]}, 400, "empty_image", "image_url"),
+        ({"messages": []}, 400, "bad_parameter", "list"),
+        (
+            {"messages": [{"role": "user", "content": [{"type": "image"}]}, 3]},
+            400,
+            "empty_image",
+            "image_url",
+        ),
+        ({"response_format": {"type": "json_object"}}, 400, "bad_parameter", "response_format"),
+        ({"response_format": {"type": "json_schema"}, "stream": True}, 400, "bad_parameter", "plain text"),
+        ({"tool_choice": "required"}, 400, "bad_parameter", "tool_choice"),
         ({"messages": [showing("data:image/png;base64,!")]}, 400, "malformed_request", "base64"),
         ({"messages": [showing(b"%PDF-1.7")], "stream": True}, 415, "unsupported_image", "PDF"),
         ({"messages": [showing(IMAGE, IMAGE[:40])]}, 400, "damaged_image", "Image 2"),
@@ -108,6 +117,67 @@ def test_the_client_understands_errors(client, request_, status, code, cause):
     error = raised.value
     assert (error.status_code, error.code, error.type) == (status, code, "invalid_request_error")
     assert cause in error.body["message"]
+
+
+@pytest.mark.parametrize(
+    "content", ["What's 1 + 1?", [{"type": "text", "text": "Hi"}]], ids=["litellm", "llm-vision"]
+)
+def test_a_chat_with_no_image_is_asked_for_one(client, content):
+    request = {"messages": [{"role": "user", "content": content}], "max_tokens": 1}
+    [text] = texts(ask(client, **request))
+    assert "picture" in text
+    assert (
+        "".join(chunk.choices[0].delta.content or "" for chunk in ask(client, **request, stream=True)) == text
+    )
+
+
+def as_photoprism(image=IMAGE, **changes):
+    part = {
+        "type": "input_image",
+        "image_url": showing(image)["content"][1]["image_url"]["url"],
+        "detail": "low",
+    }
+    messages = [
+        {"role": "system", "type": "message", "content": [{"type": "input_text", "text": "Be brief."}]},
+        {
+            "role": "user",
+            "type": "message",
+            "content": [{"type": "input_text", "text": "Describe it."}, part],
+        },
+    ]
+    return {"model": "toy", "input": messages, "max_output_tokens": 512, "temperature": 0.1} | changes
+
+
+def test_a_response_is_the_caption_plain_or_streamed(client, native):
+    plain = client.responses.create(**as_photoprism(text={"format": {"type": "text"}}))
+    assert ([plain.output_text], plain.status, len(plain.unicap)) == (native(IMAGE), "completed", 1)
+    with client.responses.stream(**as_photoprism()) as stream:
+        deltas = [event.delta for event in stream if event.type == "response.output_text.delta"]
+        assert deltas == [stream.get_final_response().output_text] == native(IMAGE)
+    short = client.responses.create(**as_photoprism(max_output_tokens=2, model=STYLES[1]))
+    assert [short.output_text] == native(IMAGE, max_tokens=2, style=STYLES[1])
+    assert "picture" in client.responses.create(model="toy", input="Hello").output_text
+
+
+@pytest.mark.parametrize(
+    ("request_", "cause"),
+    [
+        (
+            as_photoprism(text={"format": {"type": "json_schema", "name": "labels", "schema": {}}}),
+            "text.format",
+        ),
+        (as_photoprism(IMAGE[:40], stream=True), "is damaged"),
+        (
+            as_photoprism(input=[{"role": "user", "content": [{"type": "input_image", "file_id": "1"}]}]),
+            "data: URL",
+        ),
+        (as_photoprism(input=3), "input must be"),
+    ],
+    ids=["labels", "damaged", "file", "number"],
+)
+def test_a_response_that_cannot_be_given_is_a_400(client, request_, cause):
+    with pytest.raises(openai.BadRequestError, match=cause):
+        client.responses.create(**request_)
 
 
 def test_a_wrong_key_is_an_authentication_error(client):

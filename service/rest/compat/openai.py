@@ -1,41 +1,66 @@
-"""OpenAI's chat completions and model list."""
+"""OpenAI's chat completions, responses and model list."""
 
 import time
 import uuid
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from model.api.reply import CaptionReply
+from model.errors import FieldProblem, OptionError
 from model.options import Options
 from service.core.errors import Fault, ServiceError
 from service.core.service import CaptionService
 from service.rest.compat.chat_reply import Choice, Completion, Message, Model, ModelList, Usage, events
 from service.rest.compat.parameters import findings, model_names, options_of, style_of
+from service.rest.compat.responses_reply import as_response, response_events
 from service.rest.forms import Form, decode_base64, parse_json
 from service.rest.openapi import operation
 from service.rest.upload import Uploads, while_connected
+
+_EXAMPLE_URL = "data:image/jpeg;base64,..."
+_ATTACHMENTS = ("image", "image_url", "input_image", "image_file", "file", "input_file")
+_NO_IMAGE = "Send me a picture, and I will caption it."
+_ALIASES = (("max_completion_tokens", "max_tokens"), ("max_output_tokens", "max_tokens"))
 
 
 def openai_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
     router, started = APIRouter(tags=["drop-in"]), int(time.time())
 
-    @router.post("/v1/chat/completions", response_model=Completion, openapi_extra=_chat_operation())
+    async def complete(request: Request, messages: str) -> tuple[Completion, dict[str, Any]]:
+        """With the request's fields. A stream starts only after this, so a failure has its HTTP status."""
+        async with uploads.form(request, partial(_parse, messages)) as form:
+            fields = form.fields
+            _refuse_all_but_text(fields)
+            style = style_of(service, fields.get("model"))
+            options = options_of(style, fields, dict(_ALIASES))
+            captions = await while_connected(request, _caption_all(service, form.images, options))
+        return _completion(fields.get("model") or style, captions), fields
+
+    chat = _operation("messages", {"type": "image_url", "image_url": {"url": _EXAMPLE_URL}})
+
+    @router.post("/v1/chat/completions", response_model=Completion, openapi_extra=chat)
     async def chat_completions(request: Request) -> Response:
         """OpenAI's vision API. The model's name picks the style; the text prompt is not followed."""
-        async with uploads.form(request, _parse) as form:
-            fields = form.fields
-            style = style_of(service, fields.get("model"))
-            options = options_of(style, fields, {"max_completion_tokens": "max_tokens"})
-            captions = await while_connected(request, _caption_all(service, form.images, options))
-        completion = _completion(fields.get("model") or style, captions)
+        completion, fields = await complete(request, "messages")
         if fields.get("stream") is not True:
             return JSONResponse(completion.model_dump())
-        # The stream starts only now, so that a failure still has its HTTP status, which clients retry on.
         asked = fields.get("stream_options")
         with_usage = isinstance(asked, dict) and asked.get("include_usage") is True
         return Response("".join(events(completion, with_usage)), media_type="text/event-stream")
+
+    @router.post(
+        "/v1/responses", openapi_extra=_operation("input", {"type": "input_image", "image_url": _EXAMPLE_URL})
+    )
+    async def responses(request: Request) -> Response:
+        """The same, as OpenAI's Responses API. Nothing is stored."""
+        completion, fields = await complete(request, "input")
+        response = as_response(completion)
+        if fields.get("stream") is not True:
+            return JSONResponse(response)
+        return Response("".join(response_events(response)), media_type="text/event-stream")
 
     @router.get("/v1/models")
     async def models() -> ModelList:
@@ -51,20 +76,26 @@ def openai_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
     return router
 
 
-def _parse(body: bytes, content_type: str) -> Form:
-    """The images are those of the latest message that has any."""
+def _parse(name: str, body: bytes, content_type: str) -> Form:
+    """The images are those of the latest message that has any. The messages are in the field `name`."""
     fields = parse_json(body)
-    messages = fields.pop("messages", None)
-    if not isinstance(messages, list):
-        raise ServiceError(Fault.BAD_PARAMETER, "messages must be a list, with an image in one of them.")
-    for message in reversed(messages):
-        match message:
-            case {"content": list(parts)} if images := _images(parts):
-                return Form(images, fields)
-    detail = (
-        "No message holds an image, and this model only captions. Add an image_url part with a data: URL."
-    )
-    raise ServiceError(Fault.EMPTY_IMAGE, detail)
+    messages = fields.pop(name, None)
+    if name == "input" and isinstance(messages, str):
+        return Form([], fields)
+    if not (messages and isinstance(messages, list)):
+        raise ServiceError(
+            Fault.BAD_PARAMETER, f"{name} must be a list, with an image in one of its messages."
+        )
+    contents = [one.get("content", [one]) for one in reversed(messages) if isinstance(one, dict)]
+    lists = [one if isinstance(one, list) else [one] for one in contents]
+    if images := next(filter(None, map(_images, lists)), None):
+        return Form(images, fields)
+    # Clients check a server with a chat of text alone. One with an attachment must not pass for that.
+    if any(isinstance(part, dict) and part.get("type") in _ATTACHMENTS for parts in lists for part in parts):
+        raise ServiceError(
+            Fault.EMPTY_IMAGE, "No attachment can be read. Give each as a data: URL in image_url."
+        )
+    return Form([], fields)
 
 
 def _images(parts: list[object]) -> list[bytes]:
@@ -76,10 +107,27 @@ def _images(parts: list[object]) -> list[bytes]:
     return images
 
 
+def _refuse_all_but_text(fields: dict[str, Any]) -> None:
+    """A program that asks for JSON, or for a call of its tool, would take prose for that."""
+    text = fields.get("text")
+    formats = {"response_format": fields.get("response_format")}
+    formats["text.format"] = text.get("format") if isinstance(text, dict) else None
+    refused = [
+        name
+        for name, one in formats.items()
+        if one and (one.get("type") if isinstance(one, dict) else one) != "text"
+    ]
+    if fields.get("tool_choice") not in (None, "none", "auto"):
+        refused.append("tool_choice")
+    if refused:
+        detail = "This model writes only a caption, as plain text. Leave it out."
+        raise OptionError(f"{refused[0]}: {detail}", FieldProblem(refused[0], detail))
+
+
 async def _caption_all(service: CaptionService, images: list[bytes], options: Options) -> list[CaptionReply]:
     """A completion has no place for one image's error, so that fails the request."""
-    if len(images) == 1:
-        return [(await service.caption(images[0], options)).caption]
+    if len(images) <= 1:
+        return [(await service.caption(image, options)).caption for image in images]
     captions = []
     for number, answer in enumerate(await service.caption_each(images, options), 1):
         if isinstance(answer, ServiceError):
@@ -92,6 +140,7 @@ def _completion(model: str, captions: list[CaptionReply]) -> Completion:
     """A choice has a line for each image."""
     ranked = [[one.caption, *(other.caption for other in one.alternatives)] for one in captions]
     texts = ["\n".join(lines) for lines in zip(*ranked, strict=False)]  # An image may have fewer than n.
+    texts = texts or [_NO_IMAGE]
     words = sum(len(text.split()) for text in texts)
     return Completion(
         id=f"chatcmpl-{uuid.uuid4().hex}",
@@ -103,16 +152,15 @@ def _completion(model: str, captions: list[CaptionReply]) -> Completion:
     )
 
 
-def _chat_operation() -> dict[str, Any]:
-    part = {"type": "image_url", "image_url": {"url": "data:image/jpeg;base64,..."}}
+def _operation(messages: str, part: dict[str, object]) -> dict[str, Any]:
     properties = {
         "model": {"type": "string"},
-        "messages": {"type": "array", "items": {"type": "object"}},
+        messages: {"type": "array", "items": {"type": "object"}},
         "stream": {"type": "boolean"},
     }
     body = {
-        "schema": {"type": "object", "properties": properties, "required": ["messages"]},
-        "example": {"model": "starter", "messages": [{"role": "user", "content": [part]}]},
+        "schema": {"type": "object", "properties": properties, "required": [messages]},
+        "example": {"model": "starter", messages: [{"role": "user", "content": [part]}]},
     }
     error = {"description": "An error, in OpenAI's shape."}
     return operation({"application/json": body}, error, {"200": {"content": {"text/event-stream": {}}}})
