@@ -57,7 +57,9 @@ def _operation(
     raw: bool = False,
 ) -> dict[str, Any]:
     def holding(image: dict[str, str]) -> dict[str, Any]:
-        properties = {name: {"type": "array", "items": image} if name == "images" else image}
+        properties: dict[str, object] = {
+            name: {"type": "array", "items": image} if name == "images" else image
+        }
         for field, schema in (fields.model_json_schema()["properties"] if fields else {}).items():
             properties[field] = _not_null(schema) | {"description": schema["description"]} | _FILLED[field]
         names = [name] if required is None else required

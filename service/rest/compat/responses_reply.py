@@ -38,7 +38,7 @@ def as_response(completion: Completion) -> dict[str, Any]:
 def response_events(response: dict[str, Any]) -> Iterator[str]:
     (message,) = response["output"]
     (part,) = message["content"]
-    begun = response | {"status": "in_progress", "output": [], "usage": None, "unicap": []}
+    begun: dict[str, Any] = response | {"status": "in_progress", "output": [], "usage": None, "unicap": []}
     place = {"item_id": message["id"], "output_index": 0, "content_index": 0}
     steps: dict[str, dict[str, Any]] = {
         "created": {"response": begun},
