@@ -1,6 +1,7 @@
 """Where a caption goes: first to the journal, then to its sidecars and the output, or else to review."""
 
 from contextlib import suppress
+from functools import lru_cache
 
 from model.api.client import Failure
 from model.api.reply import CaptionReply
@@ -11,6 +12,7 @@ from service.bulk.job import Job
 from service.bulk.journal import Entry
 from service.bulk.outputs import ResultsFile, Stream
 from service.bulk.report import Report, Tally
+from service.bulk.sidecars.disk import remove_drafts
 from service.bulk.sidecars.text import TextSidecars
 from service.bulk.sidecars.xmp import XmpSidecars
 
@@ -20,6 +22,7 @@ class Delivery:
         self._job, self._output, self._journal, self._report = job, output, output.journal, report
         self._text = TextSidecars(job.sidecar, namesakes) if job.sidecar else None
         self._xmp = XmpSidecars(job.xmp, namesakes) if job.xmp else None
+        self._remove_drafts = lru_cache(maxsize=64)(remove_drafts)
 
     def deliver(self, position: int, item: ImageFile, outcome: CaptionReply | Failure) -> None:
         if isinstance(outcome, CaptionReply):
@@ -42,6 +45,8 @@ class Delivery:
 
     def catch_up(self, item: ImageFile) -> bool:
         """Whether the image is finished, once its sidecars have any caption that only reached the journal."""
+        if self._text or self._xmp:
+            self._remove_drafts(item.place.parent)
         entry = self._journal.entry(item)
         with suppress(OSError):  # It will be met again, and reported, as this image's failure.
             # A person may have written the caption that was held for review.

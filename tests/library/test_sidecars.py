@@ -71,12 +71,15 @@ def test_an_empty_sidecar_is_not_already_done(caption):
     assert caption("photos/a.png", "--sidecar").stdout == Path("photos/a.txt").read_text() != ""
 
 
-def test_a_sidecar_that_cannot_be_written_fails_alone_and_links_are_not_written_through(caption):
-    library("folder.png", "link.png", "wide.png")
+def test_a_sidecar_that_cannot_be_written_fails_alone(caption):
+    library("folder.png", "good.png", "link.png", "lost.png", "wide.png")
     Path("photos/folder.txt").mkdir()
-    Path("elsewhere").write_text("mine")
-    Path("photos/link.txt").symlink_to("../elsewhere")
+    Path("profile").write_text("mine")
+    Path("photos/link.txt").symlink_to("../profile")
+    Path("photos/lost.txt").symlink_to("../unmounted.txt")
     Path("photos/wide.txt").write_text("mine", "utf-16")
     result = caption("photos", "--sidecar-mode=append", "--json")
-    assert [row.get("code") for row in json_lines(result.stdout)] == ["unwritable", None, "unwritable"]
-    assert Path("elsewhere").read_text() == Path("photos/wide.txt").read_text("utf-16") == "mine"
+    assert [row.get("code") for row in json_lines(result.stdout)] == ["unwritable", None, *["unwritable"] * 3]
+    assert Path("profile").read_text() == Path("photos/wide.txt").read_text("utf-16") == "mine"
+    assert Path("photos/link.txt").is_symlink()
+    assert not Path("unmounted.txt").exists()

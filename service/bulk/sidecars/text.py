@@ -36,7 +36,7 @@ class TextSidecars:
 
     def write(self, image: Path, caption: str) -> None:
         if not self.skips(image):
-            rewrite(self.path(image), lambda old: self._merged(old, as_line(caption).encode()))
+            rewrite(self.path(image), image, lambda old: self._merged(old, as_line(caption).encode()))
 
     def _merged(self, old: bytes, caption: bytes) -> bytes:
         if self._mode is SidecarMode.OVERWRITE or _is_blank(old):

@@ -36,7 +36,7 @@ class XmpSidecars:
     def write(self, image: Path, caption: str, tags: Sequence[str]) -> None:
         for path in self._paths(image):
             try:
-                rewrite(path, partial(_changed, image, caption, tags))
+                rewrite(path, image, partial(_changed, image, caption, tags))
             except NotXmpError as error:
                 raise OSError(errno.EILSEQ, f"{path.name} {error}, and was left as it is") from error
 
