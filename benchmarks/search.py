@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -23,7 +23,7 @@ from model.encoders.spec import SIGLIP_SPEC
 from service.bulk.finding.listing import list_images
 from service.bulk.finding.walk import Selection
 from service.bulk.job import Shard
-from service.bulk.search.index import PhotoIndex, index_path
+from service.bulk.search.index import index_path, open_index
 
 app = typer.Typer()
 _SEARCH = [sys.executable, "-c", "from service.cli import main; main()", "search", "-"]
@@ -79,7 +79,7 @@ def _indexed_library(photos: int) -> Iterator[Path]:
             (album / f"IMG_{number}.jpg").touch()
         with (
             list_images(Selection((folder,)), Shard()) as images,
-            closing(PhotoIndex(SIGLIP_SPEC.label)) as index,
+            open_index(SIGLIP_SPEC.label) as index,
         ):
             for (item,) in images.left():
                 vector = random.standard_normal(SIGLIP_SPEC.vector_width, np.float32)

@@ -30,8 +30,7 @@ class Delivery:
             doubt = self._doubt(reply)
             row = self._record(item, reply, doubt)
             try:
-                if not doubt:
-                    self._write_sidecars(item, Entry(reply.caption, reply))
+                self._write_sidecars(item, Entry(reply.caption, reply), bool(doubt), fresh=True)
             except OSError as error:
                 outcome = Failure("unwritable", f"Its sidecar cannot be written: {error.strerror}.")
             else:
@@ -49,6 +48,11 @@ class Delivery:
             self._remove_drafts(item.place.parent)
         entry = self._journal.entry(item)
         with suppress(OSError):  # It will be met again, and reported, as this image's failure.
+            if leaked := self._journal.leaked(item):
+                if self._xmp:
+                    self._xmp.withdraw(item.place)
+                if self._text:
+                    self._text.withdraw(item.place, leaked)
             # A person may have written the caption that was held for review.
             if (entry is None or entry.held) and self._is_skipped(item):
                 self._journal.forget(item)
@@ -58,8 +62,7 @@ class Delivery:
                 doubt = self._doubt(entry.reply) if entry.reply else None
                 if entry.reply and entry.held != bool(doubt):  # --min-reliability has changed.
                     self._record(item, entry.reply, doubt)
-                if not doubt:
-                    self._write_sidecars(item, entry)
+                self._write_sidecars(item, entry, bool(doubt))
                 self._count(item, Tally.DONE, doubt)
                 return True
         self._journal.forget(item)
@@ -83,11 +86,12 @@ class Delivery:
         self._journal.record(item, Entry(reply.caption, reply, held=bool(doubt)), row)
         return row
 
-    def _write_sidecars(self, item: ImageFile, entry: Entry) -> None:
-        if self._text:
+    def _write_sidecars(self, item: ImageFile, entry: Entry, held: bool, fresh: bool = False) -> None:
+        if self._text and not held:
             self._text.write(item.place, entry.caption)
         if self._xmp and entry.reply:
-            self._xmp.write(item.place, entry.caption, [tag.word for tag in entry.reply.tags])
+            tags = [] if held else [tag.word for tag in entry.reply.tags]
+            self._xmp.write(item.place, None if held else entry.caption, tags, fresh)
 
     def _count(self, item: ImageFile, tally: Tally, doubt: Failure | None = None) -> None:
         self._report.count(item, Tally.REVIEW if doubt else tally, doubt.detail if doubt else "")

@@ -7,13 +7,14 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from model.api.reply import CaptionReply
-from model.errors import UnicapError
 from model.files import default_cache_dir
+from model.text.secrets import holds_secret, names_secret
+from service.bulk.database import open_database
 from service.bulk.finding.listing import ImageFile
 from service.bulk.job import Format, Job, SidecarMode
 
@@ -22,14 +23,16 @@ _OPEN = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
 BEGIN EXCLUSIVE;
 CREATE TABLE IF NOT EXISTS job (format TEXT, wording TEXT);
 CREATE TABLE IF NOT EXISTS outcomes (
     position INTEGER PRIMARY KEY, image BLOB UNIQUE, stamp TEXT, caption TEXT, text TEXT
 );
 """
-# Journals that lack these columns get them when they are opened. Their rows then have no reply.
-_ADDED_COLUMNS = ("reply TEXT", "held INTEGER")
+# Journals that lack these columns get them when they are opened.
+_ADDED_COLUMNS = {"reply": "TEXT", "held": "INTEGER", "leaked": "INTEGER"}
+_BUSY = "Another run is doing this job. Wait for it, or give each shard its own --output."
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,16 @@ class Entry:
 class Journal:
     """Changes are provisional until `commit`, so a run that cannot start leaves it as it was."""
 
-    def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
-        self._db, self._folder = db, folder
+    def __init__(self, db: sqlite3.Connection, folder: Path, keeps_rows: bool) -> None:
+        """Rows are kept only for an output that can be continued."""
+        self._db, self._folder, self._keeps_rows = db, folder, keeps_rows
+        self._db.isolation_level = None
         self._db.executescript(_OPEN)
-        if "reply" not in {name for _, name, *_ in self._db.execute("PRAGMA table_info(outcomes)")}:
-            for column in _ADDED_COLUMNS:
-                self._db.execute(f"ALTER TABLE outcomes ADD COLUMN {column}")
+        columns = {name for _, name, *_ in self._db.execute("PRAGMA table_info(outcomes)")}
+        for name in [name for name in _ADDED_COLUMNS if name not in columns]:
+            self._db.execute(f"ALTER TABLE outcomes ADD COLUMN {name} {_ADDED_COLUMNS[name]}")
+        if "leaked" not in columns and self.format:
+            self._scrub()
 
     @property
     def has_short_rows(self) -> bool:
@@ -77,17 +84,24 @@ class Journal:
         self._db.execute("COMMIT")
 
     def entry(self, item: ImageFile) -> Entry | None:
-        query = "SELECT caption, reply, held FROM outcomes WHERE image = ? AND stamp = ?"
+        query = "SELECT caption, reply, held FROM outcomes WHERE image = ? AND stamp = ? AND leaked IS NOT 1"
         caption, reply, held = self._db.execute(query, (self._key(item), item.stamp)).fetchone() or [None] * 3
         if caption is None:
             return None
         return Entry(caption, CaptionReply.model_validate_json(reply) if reply else None, bool(held))
 
+    def leaked(self, item: ImageFile) -> str | None:
+        """A caption that may quote a secret. It is taken out of the sidecars, and made again."""
+        query = "SELECT max(caption) FROM outcomes WHERE image = ? AND leaked"
+        caption: str | None = self._db.execute(query, (self._key(item),)).fetchone()[0]
+        return caption
+
     def record(self, item: ImageFile, entry: Entry | None, row: str) -> None:
         """A failure has no entry."""
-        reply = entry.reply.model_dump_json() if entry and entry.reply else None
+        reply = self._needed(entry.reply) if entry and entry.reply else None
+        row = row if self._keeps_rows else ""
         values = self._key(item), item.stamp, entry and entry.caption, row, reply, entry and entry.held
-        self._db.execute("INSERT OR REPLACE INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
+        self._db.execute("INSERT OR REPLACE INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?, 0)", values)
 
     def forget(self, item: ImageFile) -> None:
         self._db.execute("DELETE FROM outcomes WHERE image = ?", (self._key(item),))
@@ -95,6 +109,25 @@ class Journal:
     def rows(self) -> Iterator[str]:
         for (row,) in self._db.execute("SELECT text FROM outcomes WHERE text != '' ORDER BY position"):
             yield row
+
+    def _needed(self, reply: CaptionReply) -> str:
+        """The text that was read from the picture is kept only if the output shows it."""
+        shown = self._keeps_rows and self.format in (Format.JSONL, Format.CSV)
+        return reply.model_dump_json(exclude=None if shown else {"text", "details"})
+
+    def _scrub(self) -> None:
+        """Version 0.1.0 kept all the text that it read, and its captions could quote any of it."""
+        query = "SELECT position, caption, reply FROM outcomes WHERE caption NOT NULL"
+        update = "UPDATE outcomes SET reply = ?, leaked = ?, text = iif(?, text, '') WHERE position = ?"
+        for position, caption, stored in self._db.execute(query):
+            reply = CaptionReply.model_validate_json(stored) if stored else None
+            parts = [*reply.alternatives, *(reply.details or ())] if reply else []
+            # A password is known by the label beside it, which a caption may not have quoted.
+            lines = [line.text for line in reply.text] if reply else []
+            texts = [caption, *(part.caption for part in parts), *lines]
+            leaked = any(map(holds_secret, texts)) or any(map(names_secret, lines))
+            self._db.execute(update, (reply and self._needed(reply), leaked, self._keeps_rows, position))
+        self._db.executescript("COMMIT; VACUUM; PRAGMA wal_checkpoint(TRUNCATE); BEGIN EXCLUSIVE")
 
     def _key(self, item: ImageFile) -> bytes:
         """Relative, so that a library and its output can be moved together."""
@@ -121,24 +154,10 @@ def journal_for_sidecars(job: Job) -> Path | None:
 
 
 @contextmanager
-def open_journal(path: Path | None) -> Iterator[Journal]:
+def open_journal(path: Path | None, keeps_rows: bool = True) -> Iterator[Journal]:
     """With no path, it lasts for this run only."""
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        db = sqlite3.connect(path or "", timeout=0, isolation_level=None)
-    except sqlite3.Error as error:
-        raise UnicapError(f"The journal {path} cannot be made. Check that its folder is writable.") from error
-    with closing(db):
-        try:
-            journal = Journal(db, path.parent if path else Path("/"))
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                detail = "Another run is doing this job. Wait for it, or give each shard its own --output."
-            else:
-                detail = f"The journal {path} cannot be used: {error}. Delete it to start again."
-            raise UnicapError(detail) from error
-        yield journal
+    with open_database(path, "journal", 0, _BUSY) as db:
+        yield Journal(db, path.parent if path else Path("/"), keeps_rows)
 
 
 def _digest(text: str) -> str:

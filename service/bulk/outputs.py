@@ -1,13 +1,14 @@
 """Where rows go: a stream, or a file that a later run can continue."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from model.errors import UnicapError
+from model.files import keep_as_private
 from service.bulk.formats import Layout, layout_of
 from service.bulk.job import Format, Job
 from service.bulk.journal import Journal, journal_beside, journal_for_sidecars, open_journal
@@ -22,7 +23,7 @@ class Stream:
         self._next, self._separator = 0, ""
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, sources: Iterable[Path]) -> Iterator[None]:
         self.journal.commit()
         self._print(self.layout.header)
         yield
@@ -62,8 +63,9 @@ class ResultsFile:
             return footer.startswith(file.read(len(footer) + 1))
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, sources: Iterable[Path]) -> Iterator[None]:
         with self._path.open("a+b") as self._file:
+            keep_as_private(self._path, sources)
             self._file.seek(0)
             kept = _common_length(self._file, self._pieces())
             # Cut before the commit: what is left agrees with the journal both as it was and as it will be.
@@ -99,7 +101,7 @@ def open_output(job: Job) -> Iterator[Stream | ResultsFile]:
     with ExitStack() as stack:
         if path is None or (path.exists() and not path.is_file()):
             file = stack.enter_context(path.open("w", encoding="utf-8")) if path else None
-            journal = stack.enter_context(open_journal(journal_for_sidecars(job)))
+            journal = stack.enter_context(open_journal(journal_for_sidecars(job), keeps_rows=False))
             journal.take_up(job, job.restart)
             yield Stream(layout_of(job.format, bare=job.one_file), journal, file)
             return

@@ -1,7 +1,7 @@
 """One run of `unicap caption`: list the images, leave out the finished ones, and caption the rest."""
 
 import asyncio
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, closing
 
 from model.api.client import Failure
 from model.api.reply import CaptionReply
@@ -37,12 +37,12 @@ def run(job: Job, connect: Connect) -> int:
 
             async with connection as backend:
                 await backend.check(job.options)
-                with showing, output.writing(), IndexFiller(backend.encoder) as index:
+                with showing, output.writing(images.places()), closing(IndexFiller(backend.encoder)) as index:
                     await process_each(images.left(), backend.capacity, caption, delivery.deliver)
 
         if left:
             asyncio.run(work(connect()))
         else:
-            with showing, output.writing():
+            with showing, output.writing(images.places()):
                 pass  # The output may still lack rows that the journal has.
         return report.counts[Tally.FAILED]

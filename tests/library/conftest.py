@@ -1,3 +1,7 @@
+import json
+import os
+import shutil
+import subprocess
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -68,6 +72,18 @@ def replying(caption, front):
         return caption(*arguments, "--url", front.url, "--concurrency=1")
 
     return run
+
+
+@pytest.fixture
+def exiftool():
+    if not shutil.which("exiftool") and os.environ.get("CI") != "true":
+        pytest.skip("needs exiftool")
+
+    def read(*paths, tags=("-XMP:all",)):
+        command = ["exiftool", "-json", "-struct", *tags, "-Warning", "-Error", *paths]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+    return read
 
 
 @pytest.fixture

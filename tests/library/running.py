@@ -7,6 +7,8 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
+from service.bulk.sidecars.merging import merge
+from service.bulk.sidecars.packet import Packet
 from service.cli import app
 from tests.toys import picture
 
@@ -26,6 +28,12 @@ def library(*names, folder="photos"):
 
 def numbered(count, folder="photos"):
     return library(*(f"{number:03}.png" for number in range(count)), folder=folder)
+
+
+def merged(old, caption, tags, photo=b""):
+    packet = Packet(old)
+    merge(packet, Packet(photo), caption, tags)
+    return bytes(packet)
 
 
 def json_lines(text):

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from service.bulk.finding.listing import ImageFile
-from service.bulk.search.index import PhotoIndex, digest_of, index_path
+from service.bulk.search.index import digest_of, index_path, open_index
 from service.cli import app
 from tests.library.running import json_lines, library, numbered
 from tests.toys import ToyEncoder, ToyTextEncoder, picture, toy_pixels
@@ -103,7 +103,7 @@ def test_mistakes_are_explained_before_the_model_loads(search, encoder, argument
 def test_vectors_of_different_encoders_never_mix(search, front, encoder):
     (path,) = library("a.png")
     item = ImageFile(path, path.resolve(), 0, f"{path.stat().st_size} {path.stat().st_mtime_ns}", None, 0)
-    with closing(PhotoIndex("another")) as index:
+    with open_index("another") as index:
         index.add(item, asyncio.run(digest_of(path.read_bytes())), np.ones(8, np.float32))
     front.changes = iter([{"encoder": "another"}])
     assert "encoder changed from toy to another" in search("a dog", "photos", "--url", front.url).stderr
@@ -113,7 +113,7 @@ def test_vectors_of_different_encoders_never_mix(search, front, encoder):
 def test_the_vector_of_a_deleted_photo_goes_after_a_month():
     now = [0.0]
     gone, kept = (ImageFile(path, path.resolve(), 0, "", None, 0) for path in numbered(2))
-    with closing(PhotoIndex("toy", lambda: now[0])) as index:
+    with open_index("toy", lambda: now[0]) as index:
         for item, digest in [(gone, b"gone"), (kept, b"kept"), (kept, b"kept")]:
             index.add(item, digest, np.ones(8, np.float32))
             index.save()

@@ -74,6 +74,11 @@ class ImageList:
         for _, rows in groupby(self._db.execute(_LEFT), lambda row: row[0]):
             yield tuple(_image_file(*row[1:]) for row in rows)
 
+    def places(self) -> Iterator[Path]:
+        """Of all this shard's images that can be read."""
+        for (place,) in self._db.execute("SELECT place FROM images WHERE wanted AND problem IS NULL"):
+            yield Path(os.fsdecode(place))
+
     def mark_finished(self, item: ImageFile) -> None:
         self._db.execute("INSERT INTO finished VALUES (?)", (bytes(item.place),))
 

@@ -9,6 +9,7 @@ from model.images import RAW_SUFFIXES
 from service.bulk.finding.walk import named_as_image
 
 _DEVELOPED_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".hif"}  # What a camera saves beside a RAW file.
+VIDEO_SUFFIXES = set(".3gp .avi .m2ts .m4v .mkv .mov .mp4 .mpg .mts .webm .wmv".split())
 
 _SCHEMA = """
 CREATE TABLE folders (folder BLOB PRIMARY KEY);
@@ -30,9 +31,15 @@ class Namesakes:
 
     def of(self, image: Path) -> list[Path]:
         """The other images with its stem, and any file whose whole name is that stem."""
-        query = "SELECT name FROM claims WHERE folder = ? AND stem = ?"
-        rows = self._db.execute(query, (self._survey(image.parent), _fold(image.stem)))
-        return [image.with_name(name) for (raw,) in rows if (name := os.fsdecode(raw)) != image.name]
+        return [
+            one
+            for one in self._claimants(image)
+            if not _is_video(one) or _fold(one.name) == _fold(image.stem)
+        ]
+
+    def has_video(self, image: Path) -> bool:
+        """As a Live Photo does."""
+        return any(map(_is_video, self._claimants(image)))
 
     def twin(self, image: Path) -> Path | None:
         """For a RAW file, the one JPEG or HEIC of the same shot."""
@@ -42,6 +49,11 @@ class Namesakes:
             if other.suffix.lower() in _DEVELOPED_SUFFIXES and other.stem == image.stem
         ]
         return twins[0] if len(twins) == 1 else None
+
+    def _claimants(self, image: Path) -> list[Path]:
+        query = "SELECT name FROM claims WHERE folder = ? AND stem = ?"
+        rows = self._db.execute(query, (self._survey(image.parent), _fold(image.stem)))
+        return [image.with_name(name) for (raw,) in rows if (name := os.fsdecode(raw)) != image.name]
 
     def _survey(self, folder: Path) -> int:
         """The folder's number in `claims`, which gets its files the first time."""
@@ -53,10 +65,14 @@ class Namesakes:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     name = Path(entry.name)
-                    stems = [name.name, name.stem] if named_as_image(name) else [name.name]
+                    stems = [name.name, name.stem] if named_as_image(name) or _is_video(name) else [name.name]
                     claims = [(number, _fold(stem), bytes(name)) for stem in stems]
                     self._db.executemany("INSERT INTO claims VALUES (?, ?, ?)", claims)
         return number
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def _fold(stem: str) -> bytes:

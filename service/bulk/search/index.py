@@ -8,15 +8,16 @@ import hashlib
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
 from model.arrays import Floats
 from model.errors import UnicapError
 from model.files import default_cache_dir
+from service.bulk.database import open_database
 from service.bulk.finding.listing import ImageFile
 from service.bulk.report import say
 
@@ -46,24 +47,11 @@ async def digest_of(image: bytes) -> bytes:
 class PhotoIndex:
     """Additions are saved every few seconds, so that other runs seldom wait and a kill costs little."""
 
-    def __init__(self, encoder: str, clock: Callable[[], float] = time.time) -> None:
-        path, self._clock = index_path(encoder), clock
+    def __init__(self, db: sqlite3.Connection, clock: Callable[[], float]) -> None:
+        self._db, self._clock = db, clock
         self._files: list[tuple[bytes, str, bytes]] = []
         self._vectors: dict[bytes, bytes] = {}
         self._saved = clock()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._db = sqlite3.connect(path, timeout=60)
-        try:
-            (version,) = self._db.execute("PRAGMA user_version").fetchone()
-            if version > _FORMAT:
-                raise sqlite3.DatabaseError("it is from a newer unicap")
-            if version == 0:
-                self._db.executescript(_SCHEMA)
-        except sqlite3.Error as error:
-            self._db.close()
-            raise UnicapError(
-                f"The index {path} cannot be used: {error}. Delete it to start again."
-            ) from error
 
     def vector(self, item: ImageFile) -> bytes | None:
         """In float16, if the file is as it was when it was indexed."""
@@ -105,17 +93,27 @@ class PhotoIndex:
             self._db.execute(f"DELETE FROM vectors WHERE digest IN (SELECT digest {expired})", long_ago)
             self._db.execute(f"DELETE {expired}", long_ago)
 
-    def close(self) -> None:
-        try:
-            self.save()
-        finally:
-            self._db.close()
-
     def _forget(self, places: Iterable[bytes]) -> None:
         depart = "INSERT OR REPLACE INTO departed SELECT digest, ? FROM files WHERE place = ?"
         for place in places:
             self._db.execute(depart, (self._clock(), place))
             self._db.execute("DELETE FROM files WHERE place = ?", (place,))
+
+
+@contextmanager
+def open_index(encoder: str, clock: Callable[[], float] = time.time) -> Iterator[PhotoIndex]:
+    path = index_path(encoder)
+    with open_database(path, "index", 60, f"Another run holds the index {path}. Try again later.") as db:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version > _FORMAT:
+            raise UnicapError(f"The index {path} is from a newer unicap. Delete it to start again.")
+        if version == 0:
+            db.executescript(_SCHEMA)
+        index = PhotoIndex(db, clock)
+        try:
+            yield index
+        finally:
+            index.save()
 
 
 def as_matrix(vectors: bytes | bytearray, count: int) -> Floats:
@@ -124,32 +122,25 @@ def as_matrix(vectors: bytes | bytearray, count: int) -> Floats:
 
 
 class IndexFiller:
-    """The index as captioning uses it: opened with the first vector, and never a reason to stop."""
+    """The index as captioning uses it: never a reason to stop, so it is opened only to save."""
 
     def __init__(self, encoder: str) -> None:
-        self._encoder, self._broken = encoder, False
-        self._index: PhotoIndex | None = None
+        self._encoder, self._broken, self._saved = encoder, False, time.monotonic()
+        self._waiting: list[tuple[ImageFile, bytes, Floats]] = []
 
     async def add(self, item: ImageFile, image: bytes, vector: Floats) -> None:
         digest = await digest_of(image)
+        self._waiting.append((item, digest, vector))
+        if time.monotonic() - self._saved > _SAVE_EVERY_SECONDS:
+            self.close()
 
-        def add() -> None:
-            self._index = self._index or PhotoIndex(self._encoder)
-            self._index.add(item, digest, vector)
-
-        if not self._broken:
-            self._attempt(add)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        if self._index:
-            self._attempt(self._index.close)
-
-    def _attempt(self, action: Callable[[], None]) -> None:
+    def close(self) -> None:
+        waiting, self._waiting, self._saved = self._waiting, [], time.monotonic()
         try:
-            action()
-        except (OSError, sqlite3.Error, UnicapError) as error:
+            if waiting and not self._broken:
+                with open_index(self._encoder) as index:
+                    for one in waiting:
+                        index.add(*one)
+        except UnicapError as error:
             self._broken = True
             say(f"Captioning goes on without filling the search index (--no-index): {error}")

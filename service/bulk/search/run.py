@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, closing, contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from service.bulk.finding.walk import Selection
 from service.bulk.job import Shard
 from service.bulk.report import Report, Tally
 from service.bulk.scheduler import process_each
-from service.bulk.search.index import PhotoIndex, as_matrix, digest_of
+from service.bulk.search.index import PhotoIndex, as_matrix, digest_of, open_index
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def open_searcher(selection: Selection, connect: Connect, quiet: bool) -> Iterat
         try:
             backend = runner.run(stack.enter_async_context(connect()))
             photos, report = Photos(), Report(Tally.INDEXED, images.passed_over)
-            with closing(PhotoIndex(backend.encoder)) as index:
+            with open_index(backend.encoder) as index:
                 left = photos.take(images, index)
                 report.counts[Tally.DONE] = len(photos.paths)
                 if left:

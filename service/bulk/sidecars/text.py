@@ -3,6 +3,7 @@
 import codecs
 import errno
 import os
+import re
 from pathlib import Path
 
 from model.images import RAW_SUFFIXES
@@ -37,6 +38,12 @@ class TextSidecars:
     def write(self, image: Path, caption: str) -> None:
         if not self.skips(image):
             rewrite(self.path(image), image, lambda old: self._merged(old, as_line(caption).encode()))
+
+    def withdraw(self, image: Path, caption: str) -> None:
+        line = re.compile(
+            rb"(?m)(?:^|(?<=^\xef\xbb\xbf))%b\r?(?:\n|\Z)" % re.escape(as_line(caption).encode())
+        )
+        rewrite(self.path(image), image, lambda old: line.sub(b"", old))
 
     def _merged(self, old: bytes, caption: bytes) -> bytes:
         if self._mode is SidecarMode.OVERWRITE or _is_blank(old):
