@@ -1,5 +1,6 @@
 """`unicap-train add-words`: keywords and proper names for a finished bundle, with no training."""
 
+import csv
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -16,14 +17,15 @@ from train.data.embedding import Embedder
 from train.sources.decoding import read_text
 
 _ARTICLES = ("the", "a", "an", "")
+_COLUMNS = ("name", "article", "kind")
+_LONE_HEADERS = ("name", "names", "word", "words", "keyword", "keywords")
 
 
 def read_entries(path: Path, encoding: str | None = None) -> list[str | ProperName]:
-    """A line is a keyword, less any synonyms after a comma, or NAME | ARTICLE | KIND. Tabs will do."""
+    """A line is a keyword, less any synonyms after a comma, or NAME | ARTICLE | KIND. A CSV file will do."""
     groups = {name.kind: name.group for name, _ in read_names(RECOGNITION / "names")}
     entries: list[str | ProperName] = []
-    for number, line in enumerate(read_text(path, encoding).splitlines(), 1):
-        name, *facts = (" ".join(part.split()) for part in re.split(r"[|\t]", line.strip()))
+    for number, (name, *facts) in _rows(path, encoding):
         if not any(facts):
             entries += filter(None, [name.split(",")[0].strip()])
             continue
@@ -38,6 +40,32 @@ def read_entries(path: Path, encoding: str | None = None) -> list[str | ProperNa
     if not entries:
         raise DataError(f"{path} has no words. Write one word or name on each line.")
     return entries
+
+
+def _rows(path: Path, encoding: str | None) -> list[tuple[int, list[str]]]:
+    """Each line's number and cells. A header gives the columns' order, and what is above it is left out."""
+    lines = read_text(path, encoding).splitlines()
+    rows = [(number, _cells(line)) for number, line in enumerate(lines, 1) if not line.startswith("sep=")]
+    for at, (_, cells) in enumerate(rows):
+        if set(_COLUMNS) <= set(header := [cell.lower() for cell in cells]):
+            named = ((number, dict(zip(header, row, strict=False))) for number, row in rows[at + 1 :])
+            return [(number, [row.get(column, "") for column in _COLUMNS]) for number, row in named]
+    names = {number for number, cells in rows if len(cells) == 3 and cells[1].lower() in _ARTICLES}
+    if path.suffix.lower() == ".csv":
+        return rows[1:] if rows and "".join(rows[0][1]).lower() in _LONE_HEADERS else rows
+    # In a plain list, what follows a comma is a synonym, unless it is an article.
+    plain = {number for number, line in enumerate(lines, 1) if not re.search(r"[|\t;]", line)} - names
+    return [(number, cells[:1] if number in plain else cells) for number, cells in rows]
+
+
+def _cells(line: str) -> list[str]:
+    line = line.strip().replace("\t", "|")
+    mark = next((mark for mark in "|;" if mark in re.sub(r'"[^"]*"', "", line)), ",")
+    reader = csv.reader([line], delimiter=mark, skipinitialspace=True)
+    cells = [" ".join(cell.split()) for cell in next(reader)]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells or [""]
 
 
 def with_entries(bundle: Bundle, entries: list[str | ProperName], embedder: Embedder) -> Bundle:
