@@ -33,7 +33,7 @@ def open_database(path: Path | None, role: str, wait: float, busy: str) -> Itera
                 place = path.parent if path else "the temporary folder"
                 cure = f"Make room in {place} and run the command again: finished work is kept."
                 detail = f"The disk is full or failing ({error}). {cure}"
-            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB | sqlite3.SQLITE_ERROR:
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
                 detail = f"{name} is damaged ({error}). Delete it to start again."
             case _:
                 detail = f"{name} cannot be used ({error}). Check that you may write to it and to its folder."

@@ -117,17 +117,21 @@ class Journal:
 
     def _scrub(self) -> None:
         """Version 0.1.0 kept all the text that it read, and its captions could quote any of it."""
-        query = "SELECT position, caption, reply FROM outcomes WHERE caption NOT NULL"
-        update = "UPDATE outcomes SET reply = ?, leaked = ?, text = iif(?, text, '') WHERE position = ?"
-        for position, caption, stored in self._db.execute(query):
+        query = "SELECT position, caption, reply, text FROM outcomes WHERE caption NOT NULL"
+        update = "UPDATE outcomes SET reply = ?, leaked = ?, text = ? WHERE position = ?"
+        for position, caption, stored, row in self._db.execute(query):
             reply = CaptionReply.model_validate_json(stored) if stored else None
-            parts = [*reply.alternatives, *(reply.details or ())] if reply else []
+            others = [one.caption for one in reply.alternatives] if reply else []
+            details = [one.caption for one in reply.details or ()] if reply else []
             # A password is known by the label beside it, which a caption may not have quoted.
             lines = [line.text for line in reply.text] if reply else []
-            texts = [caption, *(part.caption for part in parts), *lines]
-            leaked = any(map(holds_secret, texts)) or any(map(names_secret, lines))
-            self._db.execute(update, (reply and self._needed(reply), leaked, self._keeps_rows, position))
-        self._db.executescript("COMMIT; VACUUM; PRAGMA wal_checkpoint(TRUNCATE); BEGIN EXCLUSIVE")
+            leaked = any(map(holds_secret, [caption, *others, *details, *lines])) or any(
+                map(names_secret, lines)
+            )
+            kept = reply and self._needed(reply), leaked, row if self._keeps_rows else ""
+            self._db.execute(update, (*kept, position))
+        self.commit()
+        self._db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE); BEGIN EXCLUSIVE")
 
     def _key(self, item: ImageFile) -> bytes:
         """Relative, so that a library and its output can be moved together."""

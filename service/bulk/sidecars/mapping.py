@@ -107,7 +107,8 @@ def _add_time_and_place(packet: Packet, found: Embedded) -> None:
     if (taken or original) and not packet.values("photoshop:DateCreated"):
         packet.set("photoshop:DateCreated", taken or original)
     # Either of these in a sidecar makes Immich drop the photo's dates and zone, so neither is added alone.
-    if original and (packet.values("xmp:CreateDate") or packet.values("exif:DateTimeOriginal")):
+    stated = "".join(packet.values("exif:DateTimeOriginal"))
+    if (stated or packet.values("xmp:CreateDate")) and not stated.startswith(original):
         packet.set("exif:DateTimeOriginal", original)
 
     for axis in (GPS.GPSLatitude, GPS.GPSLongitude):
@@ -141,10 +142,10 @@ def _text(value: object) -> str:
     """EXIF and IPTC seldom name their encoding. The Working Group's rule is UTF-8 if valid, else Latin."""
     if isinstance(value, str) and max(value, default="") <= "\xff":
         value = value.encode("latin-1")  # Undoes Pillow's decoding.
-    if isinstance(value, bytes):
+    if isinstance(data := value, bytes):
         try:
-            value = value.decode()
+            value = data.decode()
         except UnicodeDecodeError:
-            value = value.decode("cp1252", "replace")
+            value = data.decode("cp1252", "replace")
     text = "" if value is None else str(value)
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]+", " ", text).strip()
