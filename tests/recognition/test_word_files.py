@@ -31,6 +31,7 @@ def test_a_quoted_name_keeps_its_comma_and_a_lone_header_is_no_keyword(tmp_path)
     ("name", "line"),
     [
         ("a.csv", "Turning Torso,tower"),
+        ("a.csv", '"Turning\nTorso",the,tower'),
         ("a.csv", "Turning Torso,tower,the"),
         ("a.txt", "Turning Torso;tower"),
     ],

@@ -45,6 +45,9 @@ def read_entries(path: Path, encoding: str | None = None) -> list[str | ProperNa
 def _rows(path: Path, encoding: str | None) -> list[tuple[int, list[str]]]:
     """Each line's number and cells. A header gives the columns' order, and what is above it is left out."""
     lines = read_text(path, encoding).splitlines()
+    for number, line in enumerate(lines, 1):
+        if line.count('"') % 2 and re.search(r'(^|[|\t;,]) *"', line):
+            raise DataError(f"{path}, line {number}: a quotation mark is not closed. Keep a row on one line.")
     rows = [(number, _cells(line)) for number, line in enumerate(lines, 1) if not line.startswith("sep=")]
     for at, (_, cells) in enumerate(rows):
         if set(_COLUMNS) <= set(header := [cell.lower() for cell in cells]):
