@@ -27,6 +27,8 @@ class Pair:
     place: str
     name: str
     captions: tuple[str, ...]
+    edited: bool = False
+    """A correction made on the web page. It stands in for the image's captions that are not."""
 
 
 def group_by_image(
@@ -60,7 +62,7 @@ def group_by_image(
             )
             database.execute(
                 "INSERT INTO captions SELECT id, ?, ? FROM images WHERE name = ?",
-                (position, json.dumps(pair.captions), name),
+                (position, json.dumps([pair.edited, pair.captions]), name),
             )
 
         rows = database.execute(
@@ -70,7 +72,9 @@ def group_by_image(
             if found is None:
                 yield Skipped(_unpack(place), f"the image {_unpack(name)} is not in {root}")
             else:
-                captions = tuple(text for row in group for text in json.loads(row[3]))
+                given = [json.loads(row[3]) for row in group]
+                corrected = any(edited for edited, _ in given)
+                captions = tuple(text for edited, texts in given if edited == corrected for text in texts)
                 yield Sample(_unpack(name), captions, Path(os.fsdecode(found)))
 
 

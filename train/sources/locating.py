@@ -56,8 +56,9 @@ def _readings(root: Path, name: str) -> Iterator[Sequence[str]]:
         yield from (parts[start:] for start in range(1, len(parts)))
         return
     yield parts
-    if root.name in parts[:-1]:
-        yield parts[parts.index(root.name) + 1 :]
+    own = Path(os.path.abspath(root)).name  # noqa: PTH100 (`.` has no name, and resolve() follows links)
+    if own in parts[:-1]:
+        yield parts[parts.index(own) + 1 :]
 
 
 def _walk(root: Path, parts: Sequence[str], index: FolderIndex) -> Path | None:

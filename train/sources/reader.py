@@ -9,6 +9,7 @@ from model.errors import DataError
 from train.sources.decoding import decode, first_lines
 from train.sources.folder_index import open_index
 from train.sources.formats.documents import read_document
+from train.sources.formats.exports import ANY_COLUMNS, PAGE_COLUMNS, find_exports
 from train.sources.formats.lines import entity_rows, flickr_rows, json_rows, read_plain_text
 from train.sources.formats.shards import SHARD_SUFFIXES, is_pattern, read_shards, shards_in
 from train.sources.formats.sidecars import is_hidden, read_sidecars
@@ -125,14 +126,14 @@ def _read_folder(source: Source) -> Iterator[Sample | Skipped]:
     folder = source.path
     with open_index() as index:
         metadata = [file for name in _METADATA_NAMES if (file := index.find(folder, name))]
-        inner = [] if metadata else [e for e in index.entries(folder) if not is_hidden(e.name) and e.is_dir()]
+        downloads = find_exports(index.entries(folder), PAGE_COLUMNS)
+        inner = [e for e in index.entries(folder) if not (metadata or is_hidden(e.name)) and e.is_dir()]
     names = {each.name.lower() for each in inner}
 
     if len(metadata) > 1:
         raise DataError(f"{folder} has both {metadata[0].name} and {metadata[1].name}. Set `path` to one.")
-    if metadata:
-        settings = {"path": metadata[0], "format": "auto", "images": source.images or folder}
-        yield from _read_file(source.model_copy(update=settings))
+    if metadata or downloads:
+        yield from _read_agreeing(source, list(dict.fromkeys(metadata + downloads)), sidecars=not metadata)
     elif source.format == "auto" and any(shards_in(folder)):
         yield from read_shards(source)
     elif source.splits and inner:
@@ -156,13 +157,42 @@ def _read_folder(source: Source) -> Iterator[Sample | Skipped]:
 
 
 def _read_sidecar_folder(source: Source) -> Iterator[Sample | Skipped]:
-    if not any(isinstance(item, Sample) for item in read_sidecars(source.path, source.encoding)):
-        raise DataError(
-            f"{source.path} has no captioned images. Put a.txt beside a.jpg, add a metadata.csv with the "
-            "columns file_name and text, or set `path` to the caption file."
-        )
-    _refuse_column_settings(source, "images with .txt files")
-    return read_sidecars(source.path, source.encoding)
+    if _has_sidecars(source):
+        _refuse_column_settings(source, "images with .txt files")
+        return read_sidecars(source.path, source.encoding)
+    if files := find_exports(sorted(source.path.iterdir()), ANY_COLUMNS):
+        return _read_agreeing(source, files, sidecars=False)
+    raise DataError(
+        f"{source.path} has no captioned images. Put a.txt beside a.jpg, add a metadata.csv with the "
+        "columns file_name and text, or set `path` to the caption file."
+    )
+
+
+def _has_sidecars(source: Source) -> bool:
+    return any(isinstance(item, Sample) for item in read_sidecars(source.path, source.encoding))
+
+
+def _read_agreeing(source: Source, files: list[Path], sidecars: bool) -> Iterator[Sample | Skipped]:
+    """The first of a folder's caption files. To pass over one that differs could lose a person's edits."""
+
+    def read(file: Path) -> Iterator[Sample | Skipped]:
+        settings = {"path": file, "format": "auto", "images": source.images or source.path}
+        return _read_file(source.model_copy(update=settings))
+
+    rivals = {file.name: read(file) for file in files[1:]}
+    if sidecars and _has_sidecars(source):
+        rivals["the .txt files"] = read_sidecars(source.path, source.encoding)
+    for name, rival in rivals.items():
+        if _captions(rival) != _captions(read(files[0])):
+            raise DataError(
+                f"{source.path} has both {files[0].name} and {name}, and their captions differ. "
+                "Name the file to read in place of the folder, or move the other away."
+            )
+    return read(files[0])
+
+
+def _captions(items: Iterator[Sample | Skipped]) -> dict[object, set[str]]:
+    return {item.image: set(item.captions) for item in items if isinstance(item, Sample)}
 
 
 def _refuse_column_settings(source: Source, reading: str) -> None:

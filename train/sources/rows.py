@@ -10,7 +10,7 @@ from train.sources.captions import clean_captions, why_no_caption
 from train.sources.columns import caption_columns, fold, image_column
 from train.sources.grouping import Pair, group_by_image
 from train.sources.locating import is_url
-from train.sources.selection import RowFilter
+from train.sources.selection import RowFilter, fold_value
 from train.sources.source import Sample, Skipped, Source
 
 _ROWS_TO_INSPECT = 200
@@ -78,4 +78,4 @@ def _pair(
         return Skipped(place, "the row names no image")
     if is_url(name):
         return Skipped(place, f"the image {name} is a URL, and unicap downloads nothing")
-    return Pair(place, name, captions)
+    return Pair(place, name, captions, fold_value(cells.get("edited")) == "true")

@@ -1,5 +1,6 @@
 """CSV, TSV and their relatives, as spreadsheets and people write them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -11,6 +12,9 @@ from train.sources.formats.cells import DELIMITERS, split_line, split_records
 from train.sources.locating import is_image_name, is_url
 from train.sources.rows import Row, read_rows
 from train.sources.source import Sample, Skipped, Source
+
+# The page and `unicap caption` put ' before a cell that a spreadsheet would take for a formula.
+_GUARD = re.compile(r"""^'(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +107,7 @@ def _rows(source: Source, header: Header) -> Iterator[Row | Skipped]:
     lines = (line for line in read_lines(source.path, source.encoding) if line[0] > header.line)
     for number, cells in split_records(lines, header.delimiter):
         place = f"{source.path}:{number}"
-        cells = [cell.strip() for cell in cells]
+        cells = [_GUARD.sub("", cell.strip()).strip() for cell in cells]
         if not any(cells) or cells == header.names:  # files that were joined repeat their header
             continue
         if any(cells[width:]):
