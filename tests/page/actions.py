@@ -21,6 +21,19 @@ def open_with(page, running, files):
     expect(page.locator("#progress")).to_contain_text(f"{len(files)} of {len(files)} photo")
 
 
+def edit(page, name, text):
+    page.get_by_role("textbox", name=f"Caption: {name}").fill(text)
+    page.keyboard.press("Enter")
+
+
+def download(page, label, folder):
+    page.get_by_text("Download", exact=True).click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
 def amend_replies(page, amend):
     """`amend(image)` gives fields that replace those of the server's reply."""
 

@@ -8,6 +8,8 @@ from model.bundle import save_bundle
 from tests.servers import toy_server
 from tests.toys import toy_regions
 
+LOOPBACK_ONLY = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+
 
 @pytest.fixture(scope="package")
 def browser():
@@ -18,8 +20,7 @@ def browser():
     expect.set_options(timeout=30_000)
     # Not for the session: Playwright keeps an event loop running in this thread, which breaks asyncio.run.
     with sync_playwright() as playwright:
-        loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=path, args=[loopback_only, "--no-proxy-server"])
+        browser = playwright.chromium.launch(executable_path=path, args=LOOPBACK_ONLY)
         yield browser
         browser.close()
 
@@ -33,17 +34,29 @@ def context(browser):
 
 
 @pytest.fixture
-def page(context):
-    """With empty storage. An uncaught error or a breach of the content policy fails the test."""
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    yield page
-    origin = page.evaluate("location.origin")
-    page.close()
-    storage = {"origin": origin, "storageTypes": "indexeddb"}
-    context.new_cdp_session(context.pages[0]).send("Storage.clearDataForOrigin", storage)
+def new_tab(context):
+    """Opens tabs on one empty storage. An uncaught error or a breach of the content policy fails the test."""
+    tabs, faults = [], []
+
+    def open_tab():
+        tabs.append(tab := context.new_page())
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        return tab
+
+    yield open_tab
+    origins = {tab.evaluate("location.origin") for tab in tabs if not tab.is_closed()}
+    for tab in tabs:
+        tab.close()
+    for origin in origins:
+        storage = {"origin": origin, "storageTypes": "indexeddb"}
+        context.new_cdp_session(context.pages[0]).send("Storage.clearDataForOrigin", storage)
     assert not faults
+
+
+@pytest.fixture
+def page(new_tab):
+    return new_tab()
 
 
 @pytest.fixture(scope="package")

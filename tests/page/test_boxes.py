@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.images.pictures import encode, photo
-from tests.page.actions import count_requests, open_with, reply_to
+from tests.page.actions import count_requests, edit, open_with, reply_to
 from tests.toys import STYLES, picture
 
 IMAGE = picture()
@@ -58,6 +58,30 @@ def test_boxes_stay_until_they_are_removed_and_the_page_says_that_style_does_not
     page.get_by_role("button", name="Clear boxes").click()
     expect(page.locator(".caption")).to_have_text(reply_to(running, IMAGE, style=STYLES[1])["caption"])
     expect(page.get_by_text("have a style of their own")).to_be_hidden()
+
+
+def test_a_card_claims_only_the_boxes_that_its_caption_was_written_for(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    note = page.locator(".boxed:visible")
+    page.get_by_role("button", name="Describe regions").click()
+    page.get_by_label("Words to use").fill("a,b,c,d,e,f")
+    type_boxes(page, HALVES[0])
+    expect(note).to_contain_text("for the whole photo, not the boxes")
+    page.get_by_label("Words to use").clear()
+    page.keyboard.press("Enter")
+    expect(note).to_contain_text("describes the boxes")
+    page.route("**/caption?*", lambda route: route.abort(), times=1)
+    type_boxes(page, HALVES[1])
+    expect(page.locator(".error")).to_contain_text("cannot be reached")
+    expect(note).to_contain_text("for other boxes")
+    page.get_by_role("button", name="Try again").click()
+    expect(note).to_contain_text("describes the boxes")
+    edit(page, "a.png", "The right half.")
+    type_boxes(page, HALVES[0])
+    expect(page.locator(".original")).to_contain_text(reply_to(running, IMAGE, region=HALVES[0])["caption"])
+    expect(note).to_contain_text("for other boxes")
+    page.get_by_role("button", name="Clear boxes").click()
+    expect(note).to_contain_text("boxes that are gone")
 
 
 def test_bad_boxes_are_explained_and_the_good_ones_stay(page, running):

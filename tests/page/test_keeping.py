@@ -2,29 +2,28 @@
 
 import csv
 import json
+import shutil
 import zipfile
 
 from playwright.sync_api import expect
 
-from tests.page.actions import amend_replies, clipboard, count_requests, open_with, pick, reply_to
+from tests.page.actions import (
+    amend_replies,
+    clipboard,
+    count_requests,
+    download,
+    edit,
+    open_with,
+    pick,
+    reply_to,
+)
+from tests.page.conftest import LOOPBACK_ONLY
+from tests.page.stores import DUMP
 from tests.toys import STYLES, picture
 from train.sources import Source, read_source
 
 IMAGE = picture()
 MINE = 'Zoë\'s "red" bus, at dusk'
-
-
-def edit(page, name, text):
-    page.get_by_role("textbox", name=f"Caption: {name}").fill(text)
-    page.keyboard.press("Enter")
-
-
-def download(page, label, folder):
-    page.get_by_text("Download", exact=True).click()
-    with page.expect_download() as started:
-        page.get_by_role("button", name=label).click()
-    started.value.save_as(path := folder / started.value.suggested_filename)
-    return path
 
 
 def learned(path):
@@ -39,9 +38,10 @@ def test_an_edit_outlasts_new_options_and_can_be_undone(page, running):
     mine = f"{reply_to(running, IMAGE)['caption']} Mine."
     page.get_by_role("button", name="Copy alt text").click()
     assert clipboard(page) == mine
-    for style, text in ((STYLES[1], reply_to(running, IMAGE, style=STYLES[1])["caption"]), (STYLES[0], mine)):
+    other = reply_to(running, IMAGE, style=STYLES[1])["caption"]
+    for style, texts in ((STYLES[1], [other, mine]), (STYLES[0], [mine])):
         page.get_by_role("combobox", name="Style").select_option(style)
-        expect(caption).to_have_text(text)
+        expect(caption).to_have_text(texts)
     page.get_by_label("Begin with").fill("The red")
     page.keyboard.press("Enter")
     written = reply_to(running, IMAGE, prefix="The red")["caption"]
@@ -80,6 +80,85 @@ def test_a_browser_that_stores_nothing_is_warned_of_and_still_works(page, runnin
     page.add_init_script("IDBFactory.prototype.open = () => { throw new DOMException('', 'SecurityError') }")
     open_with(page, running, {"a.png": IMAGE})
     expect(page.get_by_text("cannot keep your work")).to_be_visible()
+    edit(page, "a.png", MINE)
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Remove all").click()
+    page.get_by_role("button", name="Undo removal").click()
+    expect(page.locator(".caption")).to_have_text(MINE)
+
+
+def test_an_edit_that_the_browser_refuses_stays_on_the_page(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    page.evaluate("void (IDBObjectStore.prototype.put = function () { this.transaction.abort() })")
+    edit(page, "a.png", MINE)
+    expect(page.get_by_text("cannot keep your work")).to_be_visible()
+    pick(page, {"b.png": IMAGE})  # The page reads the store first.
+    expect(page.locator(".caption")).to_have_text([reply_to(running, IMAGE)["caption"], MINE])
+
+
+def test_escape_cancels_and_shift_enter_goes_on(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    caption = page.locator(".caption")
+    for before in (reply_to(running, IMAGE)["caption"], "One line and two"):
+        caption.fill("A slip")
+        page.keyboard.press("Escape")
+        expect(caption).to_have_text(before)
+        page.reload()
+        expect(caption).to_have_text(before)
+        caption.fill("One line")
+        page.keyboard.press("Shift+Enter")
+        page.keyboard.type("and two\n")
+    page.reload()
+    assert caption.text_content() == "One line and two"
+
+
+def test_edits_in_other_styles_stay_on_show_and_in_every_download(page, running, tmp_path):
+    open_with(page, running, {"a.png": IMAGE})
+    (tmp_path / "a.png").write_bytes(IMAGE)
+    edit(page, "a.png", MINE)
+    page.get_by_role("combobox", name="Style").select_option(STYLES[1])
+    expect(page.locator(".caption:visible")).to_have_count(2)
+    download(page, "CSV", tmp_path)
+    assert learned(tmp_path) == {"a.png": [MINE]}
+    edit(page, f"a.png, {STYLES[1]}", "Another.")
+    with zipfile.ZipFile(download(page, "Zip of .txt", tmp_path)) as archive:
+        assert archive.read("a.txt").decode() == f"Another.\n{MINE}\n"
+
+
+def zip_after_moving_a_file(page, running, folder):
+    for name in ("a.png", "b.png"):
+        (folder / name).write_bytes(IMAGE)
+    page.goto(running.url)
+    page.locator("#picker").set_input_files([folder / "a.png", folder / "b.png"])
+    expect(page.locator("#progress")).to_have_text("2 of 2 photos captioned.")
+    page.evaluate(DUMP)  # It waits for the photos to be stored.
+    (folder / "a.png").unlink()
+    with zipfile.ZipFile(download(page, "Zip of photos", folder)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_a_moved_file_is_zipped_from_the_browsers_copy(browser, running, tmp_path):
+    with browser.browser_type.launch_persistent_context(
+        tmp_path / "profile", executable_path=shutil.which("chromium"), args=LOOPBACK_ONLY
+    ) as profile:
+        assert zip_after_moving_a_file(profile.pages[0], running, tmp_path)["a.png"] == IMAGE
+
+
+def test_a_private_window_has_no_copy_and_names_the_moved_file(page, running, tmp_path):
+    assert set(zip_after_moving_a_file(page, running, tmp_path)) == {"a.txt", "b.txt", "b.png"}
+    expect(page.get_by_role("alert")).to_have_text(
+        "photos.zip leaves out 1 file moved or changed since: a.png."
+    )
+
+
+def test_with_nothing_to_copy_the_clipboard_is_left_alone(page, running):
+    page.goto(running.url)
+    page.evaluate("navigator.clipboard.writeText('kept')")
+    pick(page, {"empty.png": b""})
+    expect(page.get_by_role("status")).to_contain_text("1 failed")
+    page.get_by_role("button", name="Copy all").click()
+    expect(page.get_by_role("status")).to_have_text("There is no caption to copy.")
+    assert page.evaluate("navigator.clipboard.readText()") == "kept"
 
 
 def test_add_style_reads_every_download(page, running, tmp_path):
@@ -96,8 +175,10 @@ def test_add_style_reads_every_download(page, running, tmp_path):
     (album / "broken.png").unlink()
     edit(page, "album/café.png", MINE)
 
-    for label, folder in (("CSV", album), ("JSON Lines", tmp_path)):
-        assert learned(download(page, label, folder)) == expected
+    for label in ("CSV", "JSON Lines"):
+        file = download(page, label, album)
+        assert learned(album) == learned(file) == expected
+        file.unlink()
     expect(page.get_by_role("alert")).to_contain_text("leaves out 1 photo")
     for label, folder in (("Zip of .txt", tmp_path), ("Zip of photos", tmp_path / "elsewhere")):
         with zipfile.ZipFile(download(page, label, tmp_path)) as archive:
@@ -122,5 +203,8 @@ def test_text_from_a_picture_is_no_formula_and_pasted_photos_get_names(page, run
     assert cells == [
         (name, "'+1 for this", '\'=HYPERLINK("x"),  @A1') for name in ("'-image (2).png", "'-image.png")
     ]
+    for name in (names := ("-image.png", "-image (2).png")):
+        (tmp_path / name).write_bytes(IMAGE)
+    assert learned(tmp_path) == {name: ["+1 for this"] for name in names}
     first = download(page, "JSON Lines", tmp_path).read_text(encoding="utf-8").splitlines()[0]
     assert json.loads(first)["text"] == [line]

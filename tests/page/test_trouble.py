@@ -86,14 +86,48 @@ def test_an_option_that_the_server_refuses_is_marked_and_the_caption_stays(page,
     page.get_by_label("Words to use").evaluate("field => delete field.dataset.most")  # As an older page.
     page.get_by_label("Words to use").fill("a,b,c,d,e,f")
     page.keyboard.press("Enter")
-    expect(page.locator(".error")).to_have_text("Words to use: Give at most 5, not 6.")
+    expect(page.locator("#refused")).to_contain_text("Words to use: Give at most 5, not 6.")
     expect(page.get_by_label("Words to use")).to_have_attribute("aria-invalid", "true")
-    page.get_by_label("Words to avoid").fill("dog")
-    page.get_by_label("Words to use").fill("dog")
-    page.keyboard.press("Enter")
-    expect(page.locator(".error")).to_contain_text("both asked for and ruled out")
     expect(page.locator(".caption")).to_be_visible()
     expect(page.locator(".caption")).to_have_text(before)
+
+
+@pytest.mark.parametrize(
+    ("typed", "at_fault"),
+    [
+        ({"keyword": "Dog", "avoid": "cat, dog", "prefix": "The"}, ["keyword", "avoid"]),
+        ({"prefix": "Two dogs", "avoid": "dog", "keyword": "cat"}, ["prefix", "avoid"]),
+        ({"prefix": "A woman", "neutral": True, "avoid": "cat"}, ["prefix", "neutral"]),
+        ({"prefix": "The red dog with", "max_tokens": "2", "avoid": "cat"}, ["prefix", "max_tokens"]),
+    ],
+)
+def test_options_in_conflict_are_marked_and_fail_no_photo(page, running, typed, at_fault):
+    open_with(page, running, {"a.png": IMAGE})
+    page.get_by_text("Length and variety").click()
+    for name, value in typed.items():
+        field = page.locator(f"[name={name}]")
+        field.check() if value is True else field.fill(value)
+    page.keyboard.press("Enter")
+    expect(page.locator("#refused")).to_contain_text("no option is applied")
+    marked = page.locator("[aria-invalid=true]").evaluate_all("all => all.map(one => one.name)")
+    assert marked == at_fault
+    pick(page, {"b.png": IMAGE})
+    expect(page.locator("#progress")).to_have_text("1 of 2 photos captioned.")
+    page.locator(f"[name={at_fault[0]}]").clear()
+    page.keyboard.press("Enter")
+    expect(page.locator("#progress")).to_have_text("2 of 2 photos captioned.")
+    expect(page.locator("[aria-invalid=true]")).to_have_count(0)
+
+
+@pytest.mark.parametrize("button", ["Load it again", "Caption again"])
+def test_a_failed_preview_is_tried_again(page, running, button):
+    page.route("**/preview", lambda route: route.abort())
+    open_with(page, running, {"a.tif": picture(kind="TIFF")})
+    expect(page.get_by_text("No preview")).to_be_visible()
+    page.unroute("**/preview")
+    page.get_by_role("button", name=button).click()
+    expect(page.locator(".preview img")).to_have_js_property("naturalWidth", 16)
+    expect(page.get_by_text("No preview")).to_be_hidden()
 
 
 def test_a_lost_hung_or_proxied_request_fails_in_words_and_only_the_failed_go_again(page, running):

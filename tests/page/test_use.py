@@ -174,7 +174,7 @@ def test_what_the_picture_holds_is_shown_once_and_as_text(page, running):
     facts = {
         "kind": "chart",
         "reliability": 0.42,
-        "tags": [{"word": "graph", "score": 0.9}],
+        "tags": [{"word": "graph", "score": 0.9}, {"word": "chart", "score": 0.8}],
         "text": [{"text": "<i>Sales</i>", "box": box, "confidence": 1}],
         "details": [{"caption": "A red bar.", "box": box}],
     }
@@ -196,8 +196,37 @@ def test_the_least_reliable_can_come_first(page, running):
     page.get_by_label("Order of the photos").select_option("Least reliable first")
     pick(page, {"c.png": picture(3)})
     expect(page.get_by_role("heading", level=2)).to_have_text(["b.png", "c.png", "a.png"])
+    page.reload()
+    expect(page.get_by_role("heading", level=2)).to_have_text(["b.png", "c.png", "a.png"])
     page.get_by_label("Order of the photos").select_option("Newest first")
     expect(page.get_by_role("heading", level=2)).to_have_text(["c.png", "a.png", "b.png"])
+
+
+def test_sorting_goes_on_around_the_caption_that_is_being_typed_in(page, running):
+    open_with(page, running, {"a.png": picture(1), "b.png": picture(2)})
+    page.get_by_label("Order of the photos").select_option("Least reliable first")
+    for order in ([1, 2], [2, 1], [1, 2]):
+        held = []
+        page.route("**/caption?*", lambda route, _, held=held: held.append(route))
+        page.get_by_role("button", name="Caption again").click()
+        (field := page.get_by_role("textbox", name="Caption: a.png")).fill("Still")
+        while len(held) < 2:
+            page.wait_for_timeout(20)
+        for route in held:
+            first = route.request.post_data_buffer == picture(order[0])
+            route.fulfill(json=route.fetch().json() | {"reliability": 0.1 if first else 0.9})
+        expect(page.get_by_role("heading", level=2)).to_have_text([f"{' ab'[n]}.png" for n in order])
+        page.keyboard.type(" typing")
+        expect(field).to_have_text("Still typing")
+
+
+def test_the_download_menu_opens_inside_a_narrow_screen(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    page.get_by_text("Download", exact=True).click()
+    for width in range(240, 960, 20):
+        page.set_viewport_size({"width": width, "height": 640})
+        menu = page.locator("#download .panel").bounding_box()
+        assert 0 <= menu["x"] <= width - menu["width"], width
 
 
 def test_a_double_click_removes_one_photo_and_that_can_be_undone(page, running):

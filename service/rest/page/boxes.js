@@ -15,7 +15,7 @@ export class Boxes {
   #order;
   #onChange;
 
-  constructor(card, name, saved, onChange) {
+  constructor(card, name, onChange) {
     this.#onChange = onChange;
     this.#layer = card.querySelector(".boxes");
     this.#panel = card.querySelector(".regions");
@@ -44,10 +44,14 @@ export class Boxes {
       card.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
       this.#layer.classList.add("ready");
     });
-    if (saved) {
-      [this.regions, this.#order.checked] = [saved.regions, saved.ordered];
-      this.#show();
-    }
+  }
+
+  /** Takes what the getter `saved` gave, and says whether that changed anything. */
+  adopt({ regions, ordered } = { regions: [], ordered: true }) {
+    if (String(regions) === String(this.regions) && ordered === this.ordered) return false;
+    [this.regions, this.#order.checked] = [regions, ordered];
+    this.#show();
+    return true;
   }
 
   get ordered() {

@@ -1,37 +1,36 @@
 // One photo: its preview, its boxes, and a result for each style.
 
 import { Boxes } from "./boxes.js";
-import { fromTemplate } from "./dom.js";
+import { arrange, fromTemplate } from "./dom.js";
 import { showFacts } from "./facts.js";
+import { Preview } from "./preview.js";
 import { Result } from "./result.js";
 
 const NOT_FOR_REGIONS = ["style", "detailed", "read_text"];
 
 export class Card {
-  /** Those on show. */
+  /** Those on show: the ones that the options ask for, then every other that has been edited. */
   results = [];
-  /** By style. One that is not on show keeps its caption and its edit. */
+  #wanted = [];
+  /** By style. One that is not on show keeps its caption. */
   #everyResult = new Map();
-  /** For each result on show, its query and the means to drop its request. */
+  /** For each wanted result, its query and the means to drop its request. */
   #requests = new Map();
   #boxes;
   #host;
-  #image;
+  #store;
+  #preview;
   #removed = new AbortController();
 
-  /**
-   * `photo` is {id, place, name, file}, and `saved` is what the getter of that name gave.
-   * `host` is the gallery.
-   */
-  constructor(photo, host, saved = { results: [], shown: [] }) {
-    this.photo = photo;
-    this.#host = host;
+  /** Takes what the getter `entry` gives, where `photo` is {id, place, name, file}. `host` is the gallery. */
+  constructor({ photo, saved, edits, boxes }, host, store) {
+    [this.photo, this.#host, this.#store] = [photo, host, store];
     this.element = fromTemplate("card");
     this.#part("h2").textContent = photo.name;
     this.removeButton = this.#part(".remove");
     this.removeButton.setAttribute("aria-label", `Remove ${photo.name}`);
     // By a double click's second half, the next photo's button has moved under the pointer.
-    this.removeButton.addEventListener("click", (event) => event.detail > 1 || host.remove([this]));
+    this.removeButton.addEventListener("click", (event) => event.detail > 1 || host.remove(this));
     this.removeButton.addEventListener(
       "keydown",
       (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
@@ -41,15 +40,34 @@ export class Card {
       this.removeButton.focus(); // The pressed button is about to be hidden.
       host.refresh([this]);
     });
-    this.#boxes = new Boxes(this.element, photo.name, saved.boxes, () => host.refresh([this]));
-    this.#loadPreview();
-    for (const [style, result] of saved.results) this.#result(style, result);
-    this.#show(saved.shown.map((style) => this.#result(style)));
+    this.#boxes = new Boxes(this.element, photo.name, () => {
+      store.saveBoxes(photo.id, this.#boxes.saved);
+      this.#show();
+      host.refresh([this]);
+    });
+    this.#preview = new Preview(this.#part(".preview"), photo, (file) =>
+      host.preview(file, this.#removed.signal),
+    );
+    for (const [style, { query, reply }] of saved.results)
+      if (reply) this.#result(style).succeed(query, reply);
+    this.#wanted = saved.shown.map((style) => this.#result(style));
+    this.adopt({ edits, boxes });
+    this.#show();
   }
 
-  get saved() {
-    const results = [...this.#everyResult].map(([style, result]) => [style, result.saved]);
-    return { results, shown: this.results.map((result) => result.style), boxes: this.#boxes.saved };
+  get entry() {
+    const results = [...this.#everyResult.values()];
+    return {
+      photo: this.photo,
+      saved: {
+        results: results
+          .filter((one) => one.reply)
+          .map(({ style, query, reply }) => [style, { query, reply }]),
+        shown: this.#wanted.map((result) => result.style),
+      },
+      edits: results.flatMap((result) => result.edit ?? []),
+      boxes: this.#boxes.saved,
+    };
   }
 
   get hasBoxes() {
@@ -57,20 +75,30 @@ export class Card {
   }
 
   get state() {
-    const states = this.results.map((result) => result.state);
+    const states = this.#wanted.map((result) => result.state);
     return ["pending", "failure", "success"].find((state) => states.includes(state)) ?? "pending";
   }
 
   /** The lowest of its captions'. With no caption, it is lower than any. */
   get reliability() {
-    return Math.min(...this.results.map(({ reply }) => reply?.reliability ?? reply?.confidence ?? -1));
+    return Math.min(...this.#wanted.map(({ reply }) => reply?.reliability ?? reply?.confidence ?? -1));
+  }
+
+  /** Takes the edits and boxes that are stored. Says whether the boxes were other than its own. */
+  adopt({ edits, boxes }) {
+    const byStyle = new Map(edits.map((edit) => [edit.style, edit]));
+    for (const style of byStyle.keys()) this.#result(style);
+    const edited = [...this.#everyResult].filter(([style, result]) => result.adopt(byStyle.get(style)));
+    const reboxed = this.#boxes.adopt(boxes);
+    if (edited.length || reboxed) this.#show();
+    return reboxed;
   }
 
   /** Requests what is neither answered nor on its way; with `again`, everything. */
   caption(queries, again) {
     const wanted = this.hasBoxes ? [this.#forRegions(queries[0])] : queries;
     const results = wanted.map((query) => this.#result(query.get("style") ?? "regions"));
-    for (const result of this.#requests.keys()) if (!results.includes(result)) this.#drop(result);
+    for (const result of this.#wanted) if (!results.includes(result)) this.#drop(result);
     results.forEach((result, index) => {
       const query = String(wanted[index]);
       if (!again && this.#requests.get(result)?.query === query) return;
@@ -78,21 +106,32 @@ export class Card {
       if (!again && result.query === query) result.succeed(query, result.reply);
       else this.#request(result, query);
     });
-    this.#show(results);
+    this.#wanted = results;
+    this.#show();
+    this.#store.saveReplies(this.photo.id, this.entry.saved);
+  }
+
+  /** Drops its requests, and keeps the captions that it has. */
+  pause() {
+    for (const result of this.#requests.keys()) this.#drop(result);
+    this.#show();
   }
 
   dispose() {
     this.#removed.abort();
-    for (const result of this.#requests.keys()) this.#drop(result);
-    URL.revokeObjectURL(this.#image.src);
+    this.pause();
+    this.#preview.dispose();
     this.element.remove();
   }
 
-  #result(style, saved) {
-    const listener = { announce: (text) => this.#host.announce(text), onEdit: () => this.#host.save(this) };
-    if (!this.#everyResult.has(style)) {
-      this.#everyResult.set(style, new Result(this.photo.name, style, listener, saved));
-    }
+  #result(style) {
+    const onEdit = (edit) => {
+      this.#store.saveEdit(this.photo.id, style, edit);
+      this.#show(style);
+    };
+    const listener = { announce: (text) => this.#host.announce(text), onEdit };
+    if (!this.#everyResult.has(style))
+      this.#everyResult.set(style, new Result(this.photo.name, style, listener));
     return this.#everyResult.get(style);
   }
 
@@ -115,53 +154,42 @@ export class Card {
         signal,
         (text) => signal.aborted || result.wait(text),
       );
-      if (!signal.aborted) result.succeed(query, reply);
+      if (signal.aborted) return;
+      result.succeed(query, reply);
+      this.#preview.retry();
     } catch (error) {
-      if (!signal.aborted) result.fail(error.message);
+      if (signal.aborted || (error.cause && this.#host.blamesOptions(error.cause))) return;
+      result.fail(error.message);
     }
-    if (signal.aborted) return;
     this.#requests.delete(result);
-    this.#show(this.results);
-    this.#host.save(this);
+    this.#show();
+    this.#store.saveReplies(this.photo.id, this.entry.saved);
     this.#host.changed();
   }
 
   #drop(result) {
     this.#requests.get(result)?.controller.abort();
     this.#requests.delete(result);
+    result.rest();
   }
 
-  #show(results) {
-    // Putting an element back where it is would take the cursor out of a caption that is being edited.
-    if (results.length !== this.results.length || results.some((one, index) => one !== this.results[index])) {
-      this.#part(".captions").replaceChildren(...results.map((result) => result.element));
-    }
-    this.results = results;
+  #show(justEdited) {
+    // A caption must not go from under the cursor at the moment when it is empty, or its edit is undone.
+    const stays = (one) =>
+      one.edit || one.style === justEdited || one.element.querySelector(".caption:focus");
+    const others = [...this.#everyResult.values()].filter((one) => !this.#wanted.includes(one) && stays(one));
+    const results = (this.results = [...this.#wanted, ...others]);
+    arrange(
+      this.#part(".captions"),
+      results.map((result) => result.element),
+    );
+    for (const result of results) result.compareBoxes(this.#boxes.regions);
     const errors = new Set(results.filter((one) => one.state === "failure").map((one) => one.error));
     this.#part(".failure").hidden = !errors.size;
     this.#part(".error").textContent = [...errors].join(" ");
-    this.#part(".boxed").hidden = !this.hasBoxes;
     const answered = results.find((result) => result.reply);
-    this.#image.alt = answered?.text ?? "";
+    this.#preview.image.alt = (results.find((result) => result.edit) ?? answered)?.text ?? "";
     showFacts(this.#part(".facts"), answered?.reply);
-  }
-
-  #loadPreview() {
-    const { file } = this.photo;
-    this.#image = this.#part("img");
-    const showNone = () => ([this.#image.hidden, this.#part(".preview p").hidden] = [true, false]);
-    const askServer = async () => {
-      URL.revokeObjectURL(this.#image.src);
-      this.#image.removeAttribute("src");
-      this.#image.addEventListener("error", showNone);
-      const jpeg = await this.#host.preview(file, this.#removed.signal).catch(() => null);
-      if (jpeg) this.#image.src = URL.createObjectURL(jpeg);
-      else showNone();
-    };
-    // Markup, such as an SVG with its scripts, never gets an address of this page's origin.
-    if (/xml|html/.test(file.type)) return askServer();
-    this.#image.addEventListener("error", askServer, { once: true }); // HEIC, RAW and TIFF, in most browsers.
-    this.#image.src = URL.createObjectURL(file);
   }
 
   #part(selector) {

@@ -4,9 +4,10 @@ export function copyButton(button, getText, announce) {
   const label = button.textContent;
   button.addEventListener("click", async () => {
     const { text, spoken } = getText();
-    const copied = await copy(text);
+    const copied = text && (await copy(text));
     button.textContent = copied ? "Copied" : "Not copied";
-    announce(copied ? `Copied: ${spoken ?? text}` : "The browser refused to copy.");
+    const refusal = text ? "The browser refused to copy." : "There is no caption to copy.";
+    announce(copied ? `Copied: ${spoken ?? text}` : refusal);
     setTimeout(() => (button.textContent = label), 2000);
   });
 }

@@ -11,6 +11,17 @@ export function fillList(list, texts) {
   list.replaceChildren(...texts.map(item));
 }
 
+/** Makes `elements` the children of `parent`. The one with the focus is never moved, since that would take it. */
+export function arrange(parent, elements) {
+  const wanted = new Set(elements);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const element of elements) {
+    if (element === next || element.contains(document.activeElement)) next = element.nextElementSibling;
+    else parent.insertBefore(element, next);
+  }
+}
+
 /** A screen reader would repeat a live region that is given the same text again. */
 export function say(element, text) {
   if (element.textContent !== text) element.textContent = text;

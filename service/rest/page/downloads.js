@@ -2,6 +2,7 @@
 
 import { copyButton } from "./clipboard.js";
 import { byId, count } from "./dom.js";
+import { nameFor } from "./names.js";
 import { zip } from "./zip.js";
 
 const COLUMNS = [
@@ -17,18 +18,16 @@ const COLUMNS = [
 ];
 const FILES = {
   csv: ["captions.csv", csv],
-  jsonl: ["captions.jsonl", (cards) => new Blob(rows(cards).map((row) => `${JSON.stringify(row)}\n`))],
-  sidecars: ["sidecars.zip", (cards) => zip(sidecars(cards))],
-  photos: [
-    "photos.zip",
-    (cards) => zip([...cards.map(({ photo }) => [safePath(photo.name), photo.file]), ...sidecars(cards)]),
-  ],
+  jsonl: ["captions.jsonl", (photos) => new Blob(rows(photos).map((row) => `${JSON.stringify(row)}\n`))],
+  sidecars: ["sidecars.zip", (photos) => zip(sidecars(photos))],
+  photos: ["photos.zip", withPhotos],
 };
 
 export function offerDownloads(gallery, notify) {
-  const captioned = () => gallery.cards.filter((card) => card.results.some((result) => result.reply));
   const everyCaption = () => {
-    const lines = rows(captioned()).map((row) => `${asCell(row.file_name)}\t${asCell(row.caption)}`);
+    const lines = rows(captioned(gallery.cards)).map(
+      (row) => `${asCell(row.file_name)}\t${asCell(row.caption)}`,
+    );
     return { text: lines.join("\n"), spoken: count(lines.length, "caption") };
   };
   copyButton(byId("copy-all"), everyCaption, (text) => gallery.announce(text));
@@ -43,12 +42,14 @@ export function offerDownloads(gallery, notify) {
   menu.addEventListener("click", async ({ target }) => {
     if (target.localName !== "button") return;
     close();
-    const [cards, [name, make]] = [captioned(), FILES[target.value]];
-    if (!cards.length) return notify("No photo has a caption yet.");
-    const left = gallery.cards.length - cards.length;
+    await gallery.sync();
+    const [photos, [name, make]] = [captioned(gallery.cards), FILES[target.value]];
+    if (!photos.length) return notify("No photo has a caption yet.");
+    const left = gallery.cards.filter((card) => !card.results.some((result) => result.reply)).length;
+    const missing = left ? [`${count(left, "photo")} with no caption`] : [];
     try {
-      save(name, await make(cards));
-      notify(left ? `${name} leaves out ${count(left, "photo")} with no caption.` : "");
+      save(name, await make(photos, missing));
+      notify(missing.length ? `${name} leaves out ${missing.join(", and ")}.` : "");
     } catch (error) {
       notify(error.message);
     }
@@ -61,22 +62,33 @@ function save(download, blob) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+/** Each is {name, file, results}, with a name of its own. Two tabs can have added one name at once. */
+function captioned(cards) {
+  const [taken, photos] = [new Map(), new Map()];
+  for (const { photo, results } of cards) {
+    const name = nameFor(photo, taken);
+    const key = name.toLowerCase();
+    taken.set(key, photo.file);
+    if (!photos.has(key)) photos.set(key, { name, file: photo.file, results: [] });
+    photos.get(key).results.push(...results.filter((result) => result.reply));
+  }
+  return [...photos.values()].filter((photo) => photo.results.length);
+}
+
 /** One for each caption on show. */
-function rows(cards) {
-  return cards.flatMap(({ photo, results }) =>
-    results
-      .filter((result) => result.reply)
-      .map(({ reply: { milliseconds, ...reply }, text, edit }) => ({
-        file_name: photo.name,
-        ...reply,
-        caption: text,
-        edited: edit !== undefined,
-      })),
+function rows(photos) {
+  return photos.flatMap(({ name, results }) =>
+    results.map(({ reply: { milliseconds, ...reply }, text, edit }) => ({
+      file_name: name,
+      ...reply,
+      caption: text,
+      edited: Boolean(edit),
+    })),
   );
 }
 
-function csv(cards) {
-  const table = rows(cards).map(({ tags = [], text = [], ...row }) => {
+function csv(photos) {
+  const table = rows(photos).map(({ tags = [], text = [], ...row }) => {
     const cells = {
       ...row,
       tags: tags.map((tag) => tag.word).join(", "),
@@ -94,14 +106,33 @@ function asCell(text) {
   return /^[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]/.test(line) ? `'${line}` : line;
 }
 
-/** a.txt, or a.jpg.txt where a.png is there too. Of several styles it holds the edited one, or else the first. */
-function sidecars(cards) {
+/** A file that cannot be read is named in `missing`, and its sidecar goes without it. */
+async function withPhotos(photos, missing) {
+  const [files, lost] = [[], []];
+  for (const { name, file } of photos) {
+    const readable = await file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => false);
+    if (readable && file.size) files.push([safePath(name), file]);
+    else lost.push(name);
+  }
+  if (lost.length) missing.push(`${count(lost.length, "file")} moved or changed since: ${lost.join(", ")}`);
+  return zip([...files, ...sidecars(photos)]);
+}
+
+/** a.txt, or a.jpg.txt where a.png is there too. It holds a line for each edit, or else the first caption. */
+function sidecars(photos) {
   const stem = (name) => name.replace(/\.[^./]*$/, "");
-  const byStem = Map.groupBy(cards, ({ photo }) => stem(photo.name).toLowerCase());
-  return cards.map(({ photo: { name }, results }) => {
-    const { text } = results.find((result) => result.edit) ?? results.find((result) => result.reply);
-    const alone = byStem.get(stem(name).toLowerCase()).length === 1;
-    return [`${safePath(alone ? stem(name) : name)}.txt`, new Blob([`${text}\n`])];
+  const claims = Map.groupBy(
+    photos.flatMap(({ name }) => [name, stem(name)]),
+    (name) => name.toLowerCase(),
+  );
+  return photos.map(({ name, results }) => {
+    const edited = results.filter((result) => result.edit);
+    const lines = (edited.length ? edited : [results[0]]).map(({ text }) => `${text}\n`);
+    const alone = claims.get(stem(name).toLowerCase()).length === 1;
+    return [`${safePath(alone ? stem(name) : name)}.txt`, new Blob(lines)];
   });
 }
 

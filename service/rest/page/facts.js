@@ -7,7 +7,9 @@ export function showFacts(element, reply) {
   if (!reply) return;
   const { kind, tags = [], text = [], details = [], keywords } = reply;
   const notPhoto = kind && kind !== "photo" && kind !== "other";
-  fillList(element.querySelector(".tags"), [...(notPhoto ? [kind] : []), ...tags.map((tag) => tag.word)]);
+  const words = [...(notPhoto ? [kind] : []), ...tags.map((tag) => tag.word)];
+  const once = [...Map.groupBy(words, (word) => word.toLowerCase()).values()].map(([word]) => word);
+  fillList(element.querySelector(".tags"), once);
   if (notPhoto) element.querySelector(".tags li").className = "kind";
   const folded = [
     [".text", text.map((line) => line.text), `${count(text.length, "line")} of text`],

@@ -31,15 +31,21 @@ function askKey(wasRefused) {
 }
 
 function start() {
-  const store = new Store(() => (byId("unsaved").hidden = false));
+  // A tab that nobody sees catches up when it is shown, and so does not caption another tab's photos again.
+  const sync = () => document.hidden || restored.then(() => gallery.sync());
+  const store = new Store({
+    onFailure: () => (byId("unsaved").hidden = false),
+    onBlocked: (blocked) => (byId("blocked").hidden = !blocked),
+    onChange: sync,
+  });
+  for (const type of ["visibilitychange", "focus", "pageshow"]) addEventListener(type, sync);
   const options = new OptionsForm((again) => {
-    store.saveOptions(options.saved);
+    store.saveSetting("form", options.saved);
     gallery.refresh(gallery.cards, again);
   });
   const server = new Server({
     askKey,
     notify,
-    refused: (fields) => options.refuse(fields),
     connected(model) {
       notify("");
       options.offer(model.styles);
@@ -53,14 +59,18 @@ function start() {
     if (!byId("unsaved").hidden && gallery.cards.length) event.preventDefault();
   });
 
-  const restored = store.load().then((saved) => {
-    if (saved.options) options.restore(saved.options);
-    gallery.restore(saved.photos);
-  });
+  const restored = Promise.all(["form", "order"].map((name) => store.loadSetting(name))).then(
+    ([form, order]) => {
+      if (form) options.restore(form);
+      if (order) byId("order").value = order;
+      gallery.sync();
+      server.ready();
+    },
+  );
   watchForFiles({
     async onFiles(files, passedOver) {
       await restored;
-      gallery.add(files);
+      await gallery.add(files);
       await server.ready();
       const others = `Passed over ${count(passedOver, "file")} that ${passedOver === 1 ? "is not a picture" : "are not pictures"}.`;
       notify(passedOver ? others : files.length ? "" : "That folder holds no pictures.");

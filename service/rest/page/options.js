@@ -64,14 +64,12 @@ export class OptionsForm {
     return styles.map((style) => new URLSearchParams([...given, ["style", style]]));
   }
 
-  /** Marks the fields that the server refused, and gives its reasons under the fields' own labels. */
-  refuse(problems) {
-    const sentences = problems.map(({ name, detail }) => {
-      const field = this.#fields.find((one) => one.name === name);
-      if (field) this.#mark(field, detail);
-      return `${field ? labelOf(field) : name === "region" ? "Boxes" : name}: ${detail}`;
-    });
-    return sentences.join(" ");
+  /** Holds the options back if the server's `problem` lies in them, and says whether it does. */
+  refuse({ fields = [], detail }) {
+    const problems = fields.length
+      ? this.#fields.map((field) => [field, fields.find(({ name }) => name === field.name)?.detail])
+      : this.#mentionedIn(detail).map((field) => [field, detail]);
+    return this.#holdBack(problems);
   }
 
   get #fields() {
@@ -82,10 +80,37 @@ export class OptionsForm {
     const { style, compare } = this.#form.elements;
     style.disabled = compare.checked;
     for (const field of this.#fields) this.#mark(field, null);
-    const problems = this.#fields.map((field) => ({ name: field.name, detail: findProblem(field) }));
-    const refusal = this.refuse(problems.filter((problem) => problem.detail));
-    say(byId("refused"), refusal && `${refusal} Until then no option is applied, and new photos wait.`);
-    this.#accepted = refusal ? null : new FormData(this.#form);
+    this.#accepted = new FormData(this.#form);
+    if (!this.#holdBack(this.#fields.map((field) => [field, findProblem(field)]))) say(byId("refused"), "");
+  }
+
+  /** Takes pairs of a field and its problem, if it has one. Says whether any has. */
+  #holdBack(pairs) {
+    const problems = pairs.filter(([, problem]) => problem);
+    if (!problems.length) return false;
+    for (const [field, problem] of problems) this.#mark(field, problem);
+    const sentences = [...Map.groupBy(problems, ([, problem]) => problem)].map(
+      ([problem, shared]) => `${shared.map(([field]) => labelOf(field)).join(" and ")}: ${problem}`,
+    );
+    say(byId("refused"), `${sentences.join(" ")} Until then no option is applied, and new photos wait.`);
+    this.#accepted = null;
+    return true;
+  }
+
+  /** Of two options in conflict the server blames neither. Its sentence names them, or quotes their words. */
+  #mentionedIn(sentence) {
+    const { prefix, keyword, avoid, neutral } = this.#form.elements;
+    const words = (text) =>
+      ` ${text
+        .toLowerCase()
+        .match(/[\p{L}\p{N}]+/gu)
+        ?.join(" ")} `;
+    const quoted = sentence.match(/^(['"])(.+)\1 /)?.[2];
+    if (!quoted) return this.#fields.filter(({ name }) => new RegExp(`\\b${name}s?\\b`).test(sentence));
+    const holds = (field) => words(field.value).includes(words(quoted));
+    const asking = [prefix, keyword].filter(holds);
+    // To avoid a word is to avoid its plural too, so `avoid` need not hold what is quoted.
+    return [...asking, neutral.checked && !holds(avoid) ? neutral : avoid];
   }
 
   #mark(field, problem) {

@@ -3,20 +3,23 @@
 import { copyButton } from "./clipboard.js";
 import { fillList, fromTemplate } from "./dom.js";
 
+const DESCRIBES_BOXES =
+  "This caption describes the boxes. Style, several sentences and reading text do not apply to it.";
+
 export class Result {
   state = "pending";
   error = "";
   /** The query that `reply` answers. */
   query;
   reply;
-  /** A person's own wording, which no later reply replaces. */
+  /** A person's own wording, which no later reply replaces: {style, text}, and the {query, reply} that it corrects. */
   edit;
+  /** What Escape goes back to. */
+  #editBeforeTyping;
   #waitingFor = "Waiting…";
 
-  constructor(name, style, { onEdit, announce }, saved = {}) {
+  constructor(name, style, { onEdit, announce }) {
     this.style = style;
-    ({ query: this.query, reply: this.reply, edit: this.edit } = saved);
-    if (this.reply) this.state = "success";
     this.element = fromTemplate("result");
     this.#part("h3").textContent = style;
     for (const button of this.element.querySelectorAll("button")) {
@@ -28,11 +31,33 @@ export class Result {
   }
 
   get text() {
-    return this.edit ?? this.reply?.caption ?? "";
+    return this.edit?.text ?? this.reply?.caption ?? "";
   }
 
-  get saved() {
-    return { query: this.query, reply: this.reply, edit: this.edit };
+  /** Takes the edit that is stored, even under the cursor. Says whether that changed anything. */
+  adopt(edit) {
+    if (edit?.text === this.edit?.text) return false;
+    this.edit = this.#editBeforeTyping = edit;
+    if (!this.reply) this.succeed(edit.query, edit.reply);
+    this.#show();
+    this.#showText();
+    return true;
+  }
+
+  /** Says whether the caption on show was written for the boxes on show. */
+  compareBoxes(regions) {
+    const own = new URLSearchParams((this.edit ?? this).query).getAll("region");
+    let note = "This caption was written for other boxes.";
+    if (String(own) === String(regions)) note = own.length ? DESCRIBES_BOXES : "";
+    else if (!own.length) note = "This caption is for the whole photo, not the boxes.";
+    else if (!regions.length) note = "This caption was written for boxes that are gone.";
+    this.#part(".boxed").textContent = note;
+  }
+
+  /** Nothing is on its way any more. */
+  rest() {
+    if (this.reply) this.succeed(this.query, this.reply);
+    else this.wait("Waiting…");
   }
 
   wait(reason) {
@@ -52,18 +77,27 @@ export class Result {
 
   #allowEditing(label, onEdit) {
     const field = this.#part(".caption");
-    const setEdit = (text) => {
-      this.edit = text && text !== this.reply.caption ? text : undefined;
+    const setEdit = (edit) => {
+      if (edit?.text === this.edit?.text) return;
+      this.edit = edit;
       this.#show();
-      onEdit();
+      onEdit(edit);
     };
     field.setAttribute("aria-label", label);
-    field.addEventListener("input", () => setEdit(field.innerText.replace(/\s+/g, " ").trim()));
+    field.addEventListener("input", () => {
+      const { style, query, reply } = this;
+      const text = field.innerText.replace(/\s+/g, " ").trim();
+      setEdit(text && text !== reply.caption ? { style, text, query, reply } : undefined);
+    });
+    field.addEventListener("focus", () => (this.#editBeforeTyping = this.edit));
     field.addEventListener("blur", () => this.#showText());
     field.addEventListener("keydown", (event) => {
-      if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+      // After Shift+Enter the typing goes on, and the line break is kept as a space.
+      if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && !event.shiftKey)))
+        return;
       event.preventDefault();
       this.#part(".copy").focus();
+      if (event.key === "Escape") setEdit(this.#editBeforeTyping);
     });
     this.#part(".edit").addEventListener("click", () => {
       field.focus();
@@ -84,7 +118,7 @@ export class Result {
     this.#part(".pending").textContent = reply ? "" : this.#waitingFor;
     if (!reply) return;
     if (document.activeElement !== this.#part(".caption")) this.#showText();
-    this.#part(".original").hidden = this.#part(".revert").hidden = this.edit === undefined;
+    this.#part(".original").hidden = this.#part(".revert").hidden = !this.edit;
     this.#part(".original").textContent = `Edited. The model wrote: ${reply.caption}`;
     fillList(
       this.#part(".alternatives"),

@@ -9,10 +9,7 @@ export class Server {
   #connection = null;
   #listener;
 
-  /**
-   * `listener` has askKey(wasRefused), which resolves to a key, notify(text), connected(model), and
-   * refused(fields), which gives the words for options that the server refused.
-   */
+  /** `listener` has askKey(wasRefused), which resolves to a key, notify(text) and connected(model). */
   constructor(listener) {
     this.#listener = listener;
   }
@@ -34,7 +31,10 @@ export class Server {
     return (await this.#post("preview", file, signal, () => {})).body;
   }
 
-  /** Waits out 401, 429 and 503, telling `onState` why. Any other failure is thrown, in words. */
+  /**
+   * Waits out 401, 429 and 503, telling `onState` why. Any other failure is thrown, in words.
+   * For a refused parameter, the error's `cause` is the server's problem.
+   */
   async #post(path, file, signal, onState) {
     for (let refusals = 0; ; refusals++) {
       const connection = this.ready();
@@ -56,7 +56,7 @@ export class Server {
       } else if (response.status === 429 || response.status === 503) {
         onState(response.status === 429 ? "The server is busy. Waiting…" : `${detail} Waiting…`);
       } else {
-        throw new Error(problem?.fields?.length ? this.#listener.refused(problem.fields) : detail);
+        throw new Error(detail, { cause: problem?.code === "bad_parameter" ? problem : undefined });
       }
       await pause(response, refusals);
     }

@@ -1,0 +1,25 @@
+"""The page's IndexedDB as JSON, and back. JSON has no File and no undefined, so those are tagged."""
+
+DUMP = """async () => {
+    const result = (request) => new Promise((done) => (request.onsuccess = () => done(request.result)));
+    const plain = async (value) => {
+        if (value === undefined) return {$undefined: true};
+        if (value instanceof File) {
+            const {name, type, lastModified} = value;
+            const base64 = btoa(String.fromCharCode(...new Uint8Array(await value.arrayBuffer())));
+            return {$file: {name, type, lastModified, base64}};
+        }
+        if (Array.isArray(value)) return Promise.all(value.map(plain));
+        if (value === null || typeof value !== "object") return value;
+        return Object.fromEntries(await plain(Object.entries(value)));
+    };
+    const [{name, version}] = await indexedDB.databases();
+    const [database, tables] = [await result(indexedDB.open(name)), {}];
+    for (const table of database.objectStoreNames) {
+        const rows = database.transaction(table).objectStore(table);
+        const [keys, values] = await Promise.all([rows.getAllKeys(), rows.getAll()].map(result));
+        tables[table] = await plain(keys.map((key, index) => [key, values[index]]));
+    }
+    database.close();
+    return {name, version, tables};
+}"""
