@@ -39,6 +39,12 @@ export class Store {
    * among the ids `known` has its {photo, saved} too. Undefined if the store cannot be read.
    */
   async load(known) {
+    const read = (table, ask) => this.#use([table], "readonly", ask).then((results) => results ?? []);
+    const [stored = []] = await read("cards", (cards) => [cards.getAllKeys()]);
+    const fresh = stored.filter((id) => !known.has(id));
+    const rowsOf = (table) => (fresh.length ? read(table, (rows) => fresh.map((id) => rows.get(id))) : []);
+    const [photos, cards] = [await rowsOf("photos"), await rowsOf("cards")];
+    // The edits are read last, since the photos can keep a reader waiting while an album is being copied.
     const before = this.#corrections;
     const rows = await this.#use(["cards", "edits", "boxes"], "readonly", (cards, edits, boxes) => [
       cards.getAllKeys(),
@@ -48,16 +54,10 @@ export class Store {
     if (!rows) return;
     const [ids, edits, boxes] = rows;
     const entries = new Map(ids.map((id) => [id, { edits: [] }]));
+    const extend = (id, fields) => Object.assign(entries.get(id) ?? {}, fields);
     for (const { id, ...edit } of edits) entries.get(id)?.edits.push(edit);
-    for (const { id, ...drawn } of boxes) Object.assign(entries.get(id) ?? {}, { boxes: drawn });
-    const fresh = ids.filter((id) => !known.has(id));
-    if (fresh.length) {
-      const rowsOf = (table) => this.#use([table], "readonly", (rows) => fresh.map((id) => rows.get(id)));
-      const [photos = [], cards = []] = [await rowsOf("photos"), await rowsOf("cards")];
-      fresh.forEach((id, index) => {
-        if (cards[index]) Object.assign(entries.get(id), { photo: photos[index], saved: cards[index].saved });
-      });
-    }
+    for (const { id, ...drawn } of boxes) extend(id, { boxes: drawn });
+    cards.forEach((card, index) => card && extend(card.id, { photo: photos[index], saved: card.saved }));
     for (const id of this.#unsaved) entries.set(id, null);
     // What was typed here in the meantime is newer than what was read.
     return before === this.#corrections ? entries : this.load(known);
