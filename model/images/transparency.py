@@ -1,11 +1,14 @@
 """Put a transparent picture on a background against which its subject shows."""
 
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
 
-_NEAR_WHITE = 224
-_LIGHT = 192  # Looser, for the outline: lossy formats tint it with the hidden colours next to it.
-_NEAR_BLACK = 32
+_LIGHT = 192  # A colour with no channel below this is lost on white.
+_DARK = 128  # One with a channel below this shows well there.
+_MOST_LOST = 0.05  # Of the outline's corners.
+_OTHER_GROUNDS = (0, 128, 176)
+_CLEAR_CONTRAST = 80
 
 
 def rescale_colour_key(image: Image.Image, stored_as: str) -> None:
@@ -35,18 +38,23 @@ def flatten(image: Image.Image) -> Image.Image:
 
 
 def _background(image: Image.Image) -> int:
-    """White, unless both the subject and its outline are mostly white."""
+    """White, unless a part would vanish on it; then the grey against which the most stands out.
+
+    Parts are weighed by the corners of their outlines: letters have many, and grid lines and panels few.
+    """
     pixels = np.asarray(image)  # [height, width, 4]
     red, green, blue, alpha = np.moveaxis(pixels, -1, 0)
-    solid = alpha > alpha.max() // 2
-    white = solid & (np.minimum(np.minimum(red, green), blue) >= _NEAR_WHITE)
-    if 2 * np.count_nonzero(white) <= np.count_nonzero(solid):
-        return 255
+    solid, least = alpha > alpha.max() // 4, np.minimum(np.minimum(red, green), blue)
     padded = np.pad(solid, 1, mode="edge")
-    outline = solid & ~(padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:])
-    light = np.asarray(image.convert("L")) >= _LIGHT
-    if 2 * np.count_nonzero(outline & light) <= np.count_nonzero(outline):
+    corners = solid & ~(padded[:-2, 1:-1] & padded[2:, 1:-1]) & ~(padded[1:-1, :-2] & padded[1:-1, 2:])
+
+    def beside(mask: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
+        spread = Image.fromarray(solid & mask).convert("L").filter(ImageFilter.BoxBlur(radius))
+        return np.asarray(spread, bool)[corners]
+
+    # Lossy formats tint the corner itself. A white rim around something dark, as on a sticker, is no loss.
+    lost = beside(least >= _LIGHT, 1) & ~beside(least < _DARK, max(2, min(image.size) // 200))
+    if np.count_nonzero(lost) <= _MOST_LOST * len(lost):
         return 255
-    black = np.maximum(np.maximum(red, green), blue) <= _NEAR_BLACK
-    # Black would hide the other half of a logo in black and white.
-    return 128 if 10 * np.count_nonzero(outline & black) > np.count_nonzero(outline) else 0
+    colours = pixels[corners][:, :3].astype(np.int16)
+    return max(_OTHER_GROUNDS, key=lambda grey: abs(colours - grey).max(1).clip(max=_CLEAR_CONTRAST).mean())

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from model.images import decode_image
+from model.images import decode_image, decode_whole
 from tests.images.pictures import SMALL, difference, encode, photo, plain
+from tests.recognition.drawings import write
 
 
 def logo(fill, outline=None, side=64):
@@ -29,6 +30,29 @@ def test_a_logo_in_white_and_black_goes_on_grey():
     image = logo("white")
     ImageDraw.Draw(image).rectangle([52, 10, 60, 40], "black")
     assert decode_image(encode(image, "PNG"), SMALL)[0, 0].tolist() == [128] * 3
+
+
+def lettered(ink, mark, grid=None):
+    """A large mark with small letters beside it."""
+    draw = ImageDraw.Draw(image := Image.new("RGBA", (600, 300)))
+    for y in range(10, 300, 20) if grid else ():
+        draw.line((0, y, 600, y), grid)
+    draw.ellipse((10, 10, 290, 290), mark)
+    write(draw, (320, 130), "Northwind", 32, ink)
+    return encode(image, "PNG")
+
+
+@pytest.mark.parametrize("mark", ["#e8590c", "#1f3a5f", "#444", "black", "white", "yellow"])
+@pytest.mark.parametrize("ink", ["white", "#c9d1d9", "#ffffff99", "black", "#666"])
+def test_letters_and_the_mark_beside_them_both_stand_out_from_the_ground(ink, mark):
+    pixels = decode_whole(lettered(ink, mark), 600)
+    assert difference(pixels[130:170, 320:], pixels[0, 0]).max() >= 45
+    assert difference(pixels[150, 150], pixels[0, 0]).max() >= 45
+
+
+@pytest.mark.parametrize("grid", ["white", "#eee", "#0000001a"])
+def test_pale_grid_lines_do_not_take_a_chart_off_white(grid):
+    assert decode_whole(lettered("#666", "#1f77b4", grid), 600)[0, 0].tolist() == [255] * 3
 
 
 def test_hidden_colours_do_not_bleed_when_a_large_picture_is_reduced():
