@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from PIL import ImageFont
 
 from model.errors import DamagedImageError, ImageTooLargeError
@@ -24,6 +26,12 @@ _WAIT_FACTOR = 4
 # Arial's widths come first, because most drawings were laid out for them.
 _FONTS = ("Arial.ttf", "LiberationSans-Regular.ttf", "NotoSans-Regular.ttf", "DejaVuSans.ttf")
 _CURE = "Simplify it, or export it as a PNG."
+# A browser too passes over a word that is no colour, and a variable that is not defined.
+_UNKNOWN_COLOUR = re.compile(
+    r"Failed to parse (?:fill|stroke|stop-color|color) value: '((?!var|url)[\w-]+\(.{0,80})'"
+)
+_NO_GLYPH = re.compile(r"No fonts with a (.)/U")
+_MOST_MISSING_LETTERS = 2  # A formula's symbol or two.
 
 
 def render(data: bytes, longest_side: int, seconds: float) -> bytes:
@@ -38,12 +46,16 @@ def render(data: bytes, longest_side: int, seconds: float) -> bytes:
     except subprocess.TimeoutExpired:
         raise too_slow from None
     if child.returncode == 0:
-        return _unless_blank(child.stdout)
+        if cause := _what_is_missing(child.stdout, child.stderr.decode(errors="replace")):
+            raise _incomplete(cause)
+        return child.stdout
     if sys.platform != "win32" and child.returncode == -signal.SIGPROF:
         raise too_slow
     reason = child.stdout.decode(errors="replace")
     if child.returncode == svg_child.PAST_A_LIMIT:
         raise ImageTooLargeError(f"The SVG {reason}. {_CURE}")
+    if child.returncode == svg_child.INCOMPLETE:
+        raise _incomplete(reason)
     if child.returncode == svg_child.UNREADABLE:
         raise DamagedImageError(f"The SVG cannot be read ({reason}). Export it again, or as a PNG.")
     if b"memory" in child.stderr.lower():  # Rust aborts when an allocation fails.
@@ -52,13 +64,21 @@ def render(data: bytes, longest_side: int, seconds: float) -> bytes:
     raise DamagedImageError(f"The SVG renderer stopped ({last_words or child.returncode}). {_CURE}")
 
 
-def _unless_blank(png: bytes) -> bytes:
-    if open_png(png).getbbox() is None:
-        raise DamagedImageError(
-            "The SVG draws nothing. Its scripts are not run, and files that it links to are not loaded. "
-            "Embed them, or export it as a PNG."
-        )
-    return png
+def _what_is_missing(png: bytes, warnings: str) -> str | None:
+    if colour := _UNKNOWN_COLOUR.search(warnings):
+        return f"has the colour {colour[1]!a}, which cannot be drawn"
+    if "Failed to decode" in warnings:
+        return "embeds a picture that is damaged"
+    if len(letters := sorted(set(filter(str.isalpha, _NO_GLYPH.findall(warnings))))) > _MOST_MISSING_LETTERS:
+        return f"has letters that no font on this machine has, such as U+{ord(letters[0]):04X}"
+    low, high = np.array(open_png(png).getextrema()).T
+    if not high[-1] or ((low == high).all() and svg_child.SEVERAL_PARTS in warnings):
+        return "draws nothing but a blank. Its scripts and animations are not run"
+    return None
+
+
+def _incomplete(cause: str) -> DamagedImageError:
+    return DamagedImageError(f"The SVG {cause}. Export it as a PNG.")
 
 
 def _run_child(data: bytes, longest_side: int, seconds: float) -> subprocess.CompletedProcess[bytes]:

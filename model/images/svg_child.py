@@ -2,17 +2,24 @@
 
 It imports nothing of unicap's, so that it starts in a few hundredths of a second. resvg runs no script and
 opens no connection, but it does read the files that a drawing names, so those names are removed first.
+It also passes over much in silence. That is rewritten in terms that it knows, or else the drawing is refused.
 """
 
+import base64
+import gzip
+import os
 import re
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import unquote_to_bytes
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from xml.parsers.expat import errors as xml_errors
 
-UNREADABLE, PAST_A_LIMIT = 65, 66
+UNREADABLE, PAST_A_LIMIT, INCOMPLETE = 65, 66, 67
+SEVERAL_PARTS = "The drawing has several parts."  # Said on standard error, among resvg's warnings.
 MAX_DEPTH = 200
 MAX_ELEMENTS = 500_000
 _MAX_MEMORY = 2**30
@@ -25,9 +32,33 @@ _CSS_VALUE = r"(?:[^(),]|\([^()]*\)){1,200}"
 _CSS_DEFINITION = re.compile(r"(--[\w-]{1,100})\s*:([^;{}]{1,200})")
 _CSS_VARIABLE = re.compile(rf"var\(\s*(--[\w-]+)\s*(?:,({_CSS_VALUE}))?\)")
 _CSS_LIGHT_DARK = re.compile(rf"light-dark\(({_CSS_VALUE}),{_CSS_VALUE}\)")
+_CSS_COLOUR = re.compile(
+    r"(?i)\b(?:(?:rgba?|hsla?|hwb|(?:ok)?l(?:ab|ch)|color)\([^()]{1,100}\)|rebeccapurple)"
+)
+_KNOWN_COLOUR = re.compile(r"rgba?\([\d.%]+(, *[\d.%]+){2}(, *[\d.]+)?\)")
+# Groups of rules that hold on a large, light screen.
+_CSS_GROUP = re.compile(
+    r"@(?:layer|supports|media)(?![^{]*(?:print|dark|max-|not |reduce))[^{};]*"
+    r"\{((?:[^{}]*+\{[^{}]*+\})*+\s*)\}"
+)
+_CSS_TRANSFORM = re.compile(r"transform\s*:[^;}]+")
+_CSS_FADE_IN = re.compile(r"\{[^{}]*animation[^{}]*(?:forwards|both)[^{}]*\}")
+_CSS_ROOT_RULE = re.compile(r"(?:^|\})\s*svg\s*\{([^{}]*)")
+_CSS_BACKGROUND = re.compile(r"background(?:-color)?\s*:\s*(#\w+|rgba?\([^()]*\)|[a-z]+)\s*(?:;|$)")
+_CSS_IMPORT = re.compile(r"@import(?![^;]*(?i:font|typekit))")
+_RASTER = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
+_DRAWN = {
+    _SVG + name
+    for name in "rect circle ellipse line polyline polygon path text image use script foreignObject".split()
+}
+_MARKER = f'<svg xmlns="{_SVG[1:-1]}" width="99" height="99"><path d="M0 0h99v99H0z" fill="#f0f"/></svg>'
 
 
 class _LimitError(Exception):
+    """Its message completes "The SVG ..."."""
+
+
+class _IncompleteError(Exception):
     """Its message completes "The SVG ..."."""
 
 
@@ -51,9 +82,6 @@ def _parse(data: bytes) -> Element:
     for element in root.iter():
         if not element.tag.startswith("{"):  # An <svg> copied out of a web page declares no namespace.
             element.tag = _SVG + element.tag
-        for name in list(element.attrib):
-            if name.rpartition("}")[2] == "href" and not _INTERNAL.match(element.attrib[name]):
-                del element.attrib[name]
     return root
 
 
@@ -78,17 +106,6 @@ def _check_expansion(root: Element) -> None:
     count(root, 1)
 
 
-def _draw_html_labels(root: Element) -> None:
-    """Mermaid and draw.io write labels as HTML, which resvg skips."""
-    for parent in list(root.iter()):
-        if parent.tag == _SVG + "switch":  # It holds plain text too, and in draw.io a notice that says so.
-            parent[:] = [part for part in parent if "Text is not SVG" not in "".join(part.itertext())]
-            continue
-        for label in parent.findall(_SVG + "foreignObject"):
-            with suppress(ValueError):  # A box in percent or ems is a whole page, not a label.
-                _to_text(label)
-
-
 def _to_text(label: Element) -> None:
     x, y, width, height = (float(label.get(name, "0")) for name in ("x", "y", "width", "height"))
     for element in label.iter():
@@ -105,43 +122,185 @@ def _to_text(label: Element) -> None:
         ElementTree.SubElement(label, _SVG + "text", place, style=style).text = line
 
 
-def _resolve_css(svg: str) -> str:
-    """resvg knows neither `var()` nor `light-dark()`, and would paint such shapes black."""
+def _resolve_css(root: Element) -> None:
+    """resvg paints black whatever has a colour, a variable or a rule that is newer than CSS 2."""
+    sheets = list(root.iter(_SVG + "style"))
+    styles = [sheet.text or "" for sheet in sheets] + [element.get("style", "") for element in root.iter()]
     # The first definition wins, because a dark theme's usually follows the light one's.
-    defined = dict(reversed(_CSS_DEFINITION.findall(svg)))
-    defined = {name: re.split(r'["<]', value)[0].strip() for name, value in defined.items()}
-    svg = _CSS_VARIABLE.sub(lambda use: defined.get(use[1]) or (use[2] or use[0]).strip(), svg)
-    return _CSS_LIGHT_DARK.sub(lambda colours: colours[1].strip(), svg)
+    defined = dict(reversed(_CSS_DEFINITION.findall(";".join(styles))))
+
+    def resolve(css: str) -> str:
+        for _ in range(4 if "var(" in css else 0):  # One variable may name another.
+            css = _CSS_VARIABLE.sub(lambda use: (defined.get(use[1]) or use[2] or use[0]).strip(), css)
+        css = _CSS_COLOUR.sub(_to_rgb, _CSS_LIGHT_DARK.sub(lambda colours: colours[1].strip(), css))
+        return _CSS_TRANSFORM.sub(lambda rule: re.sub(r"(?<=\d)(px|deg)", "", rule[0]), css)
+
+    for sheet in sheets:
+        css = _CSS_GROUP.sub(r"\1", resolve(sheet.text or "")).replace(":root", "svg")
+        if _CSS_IMPORT.search(css):
+            raise _IncompleteError("imports a style sheet, and linked files are not loaded")
+        sheet.text = _CSS_FADE_IN.sub(lambda rule: re.sub(r"opacity\s*:\s*0\s*(?=[;}])", "", rule[0]), css)
+    for element in root.iter():
+        for name, value in element.items():
+            if name not in _HREFS and ("(" in value or "rebecca" in value):
+                element.set(name, resolve(value))
+
+
+def _to_rgb(colour: re.Match[str]) -> str:
+    if _KNOWN_COLOUR.fullmatch(colour[0]):
+        return colour[0]
+    from coloraide import Color  # It takes longer to import than most drawings take to draw.
+
+    try:
+        return Color(colour[0]).convert("srgb").to_string(hex=True, fit="clip")
+    except ValueError:
+        return colour[0]
+
+
+def _background(root: Element) -> str | None:
+    rules = [rule for sheet in root.iter(_SVG + "style") for rule in _CSS_ROOT_RULE.findall(sheet.text or "")]
+    colours = _CSS_BACKGROUND.findall(";".join([*rules, root.get("style", "")]))
+    return colours[-1] if colours else None
+
+
+def _data_url(data: bytes, media_type: str = "") -> str:
+    """With no media type, resvg goes by the bytes."""
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+@dataclass
+class _Painter:
+    side: int
+    font: str
+    folder: str
+    marking: bool = False  # Whether to paint a patch in the place of each part that cannot be drawn.
+    gaps: list[str] = field(default_factory=list)  # Why not, for each such part.
+    embedded: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)
+
+    def prepare(self, data: bytes) -> Element:
+        root = _parse(data)
+        _check_expansion(root)
+        if re.search(rb"<\?xml-stylesheet(?![^>]*(?i:font))", data[:4096]):
+            raise _IncompleteError("links to a style sheet, and linked files are not loaded")
+        _resolve_css(root)
+        for parent in list(root.iter()):
+            self._resolve_link(parent)
+            if (
+                parent.tag == _SVG + "switch"
+            ):  # It holds plain text too, and in draw.io a notice that says so.
+                parent[:] = [part for part in parent if "Text is not SVG" not in "".join(part.itertext())]
+                continue
+            for label in parent.findall(_SVG + "foreignObject"):
+                self._draw_html(label)
+        return root
+
+    def paint(self, root: Element) -> bytes:
+        import resvg_py
+
+        def attempt(background: str | None) -> bytes:
+            return resvg_py.svg_to_bytes(
+                ElementTree.tostring(root, encoding="unicode"),
+                background=background,
+                width=self.side,
+                height=self.side,
+                dpi=96,
+                resources_dir=self.folder,
+                font_dirs=[self.folder],
+                font_family=self.font,
+                serif_family=self.font,
+                sans_serif_family=self.font,
+                log_information=True,
+            )
+
+        if background := _background(root):
+            with suppress(ValueError):  # Not every word is a colour: "none", "inherit".
+                return attempt(background)
+        return attempt(None)
+
+    def _draw_html(self, label: Element) -> None:
+        """Mermaid and draw.io write labels as HTML, which resvg skips."""
+        if any(part.tag.endswith(("}img", "}canvas", "}video", "}iframe")) for part in label.iter()):
+            self._leave_out(label, "has a picture inside HTML, which only a browser draws")
+        elif "".join(label.itertext()).strip():
+            try:
+                _to_text(label)
+            except ValueError:  # A box in percent or ems is a whole page, not a label.
+                self._leave_out(label, "holds a page of HTML, which only a browser draws")
+
+    def _resolve_link(self, element: Element) -> None:
+        names = [name for name in element.attrib if name.rpartition("}")[2] == "href"]
+        links = [element.attrib.pop(name).strip() for name in names]
+        if not (link := next(filter(None, links), "")):
+            return
+        if not _INTERNAL.match(link):
+            if element.tag in (_SVG + "image", _SVG + "feImage", _SVG + "use"):
+                self._leave_out(element, f"links to {link[:80]!a}, and linked files are not loaded")
+        elif link.startswith("#"):
+            element.set("href", link)
+        elif element.tag in (_SVG + "image", _SVG + "feImage"):
+            if link not in self.embedded:
+                self.embedded[link] = self._embed(link)
+            url, size = self.embedded[link]
+            if not url:
+                self._leave_out(element, "embeds a picture that is no PNG, JPEG, GIF, WebP or SVG")
+                return
+            element.set("href", url)
+            if "width" not in element.attrib and "height" not in element.attrib:
+                element.attrib.update(size)
+
+    def _embed(self, url: str) -> tuple[str, dict[str, str]]:
+        """A URL that resvg draws whole, or none; and the picture's own size, if that URL loses it."""
+        header, _, body = url.partition(",")
+        data = unquote_to_bytes(body)
+        data = base64.b64decode(data + b"==") if "base64" in header else data
+        if _RASTER.match(data):
+            return _data_url(data), {}
+        try:
+            root = self.prepare(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
+        except ElementTree.ParseError:
+            return "", {}
+        if not any(part.tag in (_SVG + "text", _SVG + "image") for part in root.iter()):
+            return _data_url(ElementTree.tostring(root), "image/svg+xml"), {}
+        # resvg leaves the text and the pictures out of an SVG within an SVG.
+        box = dict(
+            zip(("width", "height"), root.get("viewBox", "").replace(",", " ").split()[2:], strict=False)
+        )
+        return _data_url(self.paint(root)), box | {k: v for k, v in root.items() if k in ("width", "height")}
+
+    def _leave_out(self, element: Element, cause: str) -> None:
+        self.gaps.append(cause)
+        if self.marking:
+            element.tag = element.tag if element.tag == _SVG + "feImage" else _SVG + "image"
+            element.set("href", _data_url(_MARKER.encode(), "image/svg+xml"))
 
 
 def _render(data: bytes, side: int, font: str, folder: str) -> bytes:
-    import resvg_py
-
-    root = _parse(data)
-    _check_expansion(root)
-    _draw_html_labels(root)
-    return resvg_py.svg_to_bytes(
-        _resolve_css(ElementTree.tostring(root, encoding="unicode")),
-        width=side,
-        height=side,
-        dpi=96,
-        resources_dir=folder,
-        font_dirs=[folder],
-        font_family=font,
-        serif_family=font,
-        sans_serif_family=font,
-    )
+    painter = _Painter(side, font, folder)
+    root = painter.prepare(data)
+    png = painter.paint(root)
+    if painter.gaps:  # One in a hidden layer, or off the page, does no harm.
+        marker = _Painter(side, font, folder, marking=True)
+        if marker.paint(marker.prepare(data)) != png:
+            raise _IncompleteError(painter.gaps[0])
+    if sum(element.tag in _DRAWN for element in root.iter()) > 1:
+        print(SEVERAL_PARTS, file=sys.stderr)
+    return png
 
 
 def main(side: str, seconds: str, font: str, folder: str) -> int:
     _limit_this_process(float(seconds))
+    answer = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # resvg prints its warnings on standard output.
     try:
         status, output = 0, _render(sys.stdin.buffer.read(), int(side), font, folder)
     except _LimitError as error:
         status, output = PAST_A_LIMIT, str(error).encode()
+    except _IncompleteError as error:
+        status, output = INCOMPLETE, str(error).encode()
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         status, output = UNREADABLE, str(error)[:120].encode()
-    sys.stdout.buffer.write(output)
+    with answer:
+        answer.write(output)
     return status
 
 

@@ -1,5 +1,6 @@
 import base64
 import gzip
+import io
 import os
 import socket
 import subprocess
@@ -12,11 +13,15 @@ from PIL import Image
 from model.errors import DamagedImageError, ImageTooLargeError
 from model.images import ImageLimits, decode_image, decode_whole
 from model.images.svg import MAX_SVG_BYTES
+from model.images.svg_child import _Painter
 from tests.images.pictures import SMALL, difference, encode
 
 RED, WHITE = (255, 0, 0), (255, 255, 255)
 NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
 FILL = '<rect width="200" height="100" fill="red"/>'
+BARE = '<rect width="200" height="100"/>'
+HALF = '<rect width="100" height="100" fill="red"/>'
+HTML = '<div xmlns="http://www.w3.org/1999/xhtml">{}</div>'
 RED_PNG = encode(Image.new("RGB", (2, 1), RED), "PNG")
 
 
@@ -48,7 +53,26 @@ AS_PEOPLE_SAVE_IT = {
     "CSS variable": svg("<style>:root{--ink: red}</style>" + FILL.replace("red", "var(--ink, blue)")),
     "draw.io": svg(FILL.replace('fill="red"', 'style="fill: light-dark(rgb(255, 0, 0), rgb(0, 0, 9))"')),
     "embedded picture": svg(image(inline(RED_PNG, "image/png"), "xlink:href")),
-    "script": svg(FILL + "<script>document.querySelector('rect').remove()</script>"),
+    "oklch": svg(FILL.replace("red", "oklch(62.8% 0.2577 29.23)")),
+    "spaces and a slash": svg(FILL.replace('fill="red"', 'style="fill:rgb(255 0 0 / 100%)"')),
+    "hsl with a unit": svg("<style>rect{fill:hsl(0deg 100% 50%)}</style>" + BARE),
+    "color()": svg(FILL.replace("red", "color(display-p3 1 0 0)")),
+    "variable of a variable": svg(
+        "<style>svg{--a:lab(54.3 80.8 69.9);--b:var(--a)}rect{fill:var(--b)}</style>" + BARE
+    ),
+    "themes": svg(
+        "<style>@media (prefers-color-scheme: light){:root rect{fill:red}}"
+        "@media (prefers-color-scheme: dark){:root rect{fill:blue}}</style>" + BARE
+    ),
+    "fading in": svg("<style>rect{opacity:0;animation:appear 1s forwards}</style>" + FILL),
+    "moved by CSS": svg(FILL.replace("fill", 'x="-200" style="transform:translate(200px, 0px)" fill')),
+    "CSS background": svg("", 'viewBox="0 0 200 100" style="background-color: red"'),
+    "web font": svg("<style>@import url('fonts/inter.css');</style>" + FILL),
+    "mislabelled picture": svg(image(inline(RED_PNG, "image/jpeg"))),
+    "picture in an SVG in an SVG": svg(image(inline(svg(image(inline(RED_PNG, ""))), "image/svg+xml"))),
+    "oklch in an SVG in an SVG": svg(
+        image(inline(svg(FILL.replace("red", "oklch(62.8% 0.2577 29.23)")), "image/svg+xml"))
+    ),
 }
 
 
@@ -59,8 +83,17 @@ def test_a_drawing_is_rendered_at_the_size_asked_for(name):
     assert difference(pixels, RED).mean() < 2
 
 
-def test_the_encoder_gets_a_drawing_on_white():
-    pixels = decode_image(svg('<rect width="100" height="100" fill="red"/>'), SMALL)
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        "",
+        "<script>document.querySelector('rect').remove()</script>",
+        f'<g style="display:none">{image("traced.jpg")}</g>',
+        '<a href="about.html"><path fill="undefined"/></a>',
+    ],
+)
+def test_the_encoder_gets_a_drawing_on_white(harmless):
+    pixels = decode_image(svg(HALF + harmless), SMALL)
     assert (tuple(pixels[16, 4]), tuple(pixels[16, 28])) == (RED, WHITE)
 
 
@@ -71,10 +104,37 @@ def test_the_encoder_gets_a_drawing_on_white():
         '<text y="50" font-size="30" font-family="monospace">Sales</text>',
         '<g font-size="30"><foreignObject width="200" height="100">'
         '<div xmlns="http://www.w3.org/1999/xhtml"><p>Sales</p></div></foreignObject></g>',
+        image(inline(svg('<text y="50" font-size="30">Sales</text>'), "image/svg+xml")),
+        '<image href="{}"/>'.format(
+            inline(gzip.compress(svg('<text y="50" font-size="30">Sales</text>')), "")
+        ),
     ],
 )
 def test_text_is_drawn(label):
     assert ink(decode_whole(svg(label), 200)) > 200
+
+
+NOT_WHOLE = [
+    (HALF + image("photo.jpg"), "links to 'photo.jpg'"),
+    (HALF + '<use href="icons.svg#cart"/>', "links to 'icons.svg#cart'"),
+    (image(inline(svg(HALF + image("inner.png")), "image/svg+xml")), "links to 'inner.png'"),
+    (HALF + "<style>@import 'theme.css';</style>", "style sheet"),
+    (HALF + image(inline(encode(Image.new("RGB", (2, 1)), "BMP"), "image/bmp")), "no PNG, JPEG"),
+    (HALF + image(inline(RED_PNG[:40], "image/png")), "picture that is damaged"),
+    (HALF.replace("red", "color-mix(in srgb, red, blue)"), "colour 'color-mix"),
+    (HALF + f'<foreignObject width="100%" height="100%">{HTML.format("Hello")}</foreignObject>', "HTML"),
+    (HALF + f'<foreignObject width="99" height="99">{HTML.format("<img/>")}</foreignObject>', "HTML"),
+    ('<text y="50">\U00017000\U00017001\U00017002</text>', r"no font.*U\+17000"),
+    (FILL + "<script>drawChart()</script>", "blank.*scripts"),
+    (FILL + '<text y="50" opacity="0">Sales<set attributeName="opacity" to="1"/></text>', "blank"),
+    ("", "draws nothing"),
+]
+
+
+@pytest.mark.parametrize(("body", "cause"), NOT_WHOLE, ids=[cause for _, cause in NOT_WHOLE])
+def test_a_drawing_that_cannot_be_drawn_whole_is_refused_with_the_cause(body, cause):
+    with pytest.raises(DamagedImageError, match=cause):
+        decode_image(svg(body), SMALL)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have fonts")
@@ -102,11 +162,15 @@ def test_no_file_or_url_is_loaded(tmp_path, monkeypatch):
         body = "".join(image(link, name) for link in links for name in ("href", "xlink:href"))
         body += f'<filter id="f"><feImage href="{path}"/></filter>'
         body += '<rect width="200" height="100" fill="white" opacity=".5" filter="url(#f)"/>'
-        body += f'<style>@import url({url});</style><use href="{url}#a"/>'
+        body += f'<use href="{url}#a"/>'
         nested = image(inline(svg(body), "image/svg+xml"))
         doctype = f'<!DOCTYPE svg SYSTEM "{url}">'
-        with pytest.raises(DamagedImageError, match=r"draws nothing.*not loaded"):
-            decode_whole(svg(body + nested, before=doctype), 50)
+        for drawing in (body, nested, f"<style>@import url({url});</style>"):
+            with pytest.raises(DamagedImageError, match="not loaded"):
+                decode_whole(svg(drawing, before=doctype), 50)
+        # A link that was followed would show in the painter's own picture, which the refusal hides.
+        painter = _Painter(50, "", str(tmp_path))
+        assert Image.open(io.BytesIO(painter.paint(painter.prepare(svg(body + nested))))).getbbox() is None
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
