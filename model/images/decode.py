@@ -10,11 +10,12 @@ from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
 from model.errors import DamagedImageError, EmptyImageError, ImageError, ImageTooLargeError
-from model.images import cicp, colour, depth, geometry, quick_jpeg, svg, transparency
+from model.images import cicp, colour, depth, geometry, long_pages, quick_jpeg, svg, transparency
 from model.images.budget import Budget, SlowDecode
 from model.images.formats import Format, identify
 from model.images.jpeg import Jpeg
 from model.images.options import ImageLimits, Preprocessing, Target, Whole
+from model.images.png import open_png
 from model.images.readers import check_memory, decoder_bytes, open_image
 
 _DEFAULT_LIMITS = ImageLimits()
@@ -26,20 +27,27 @@ def decode_image(
     preprocessing: Preprocessing,
     limits: ImageLimits = _DEFAULT_LIMITS,
     budget: Budget | None = None,
+    for_regions: bool = False,
 ) -> NDArray[np.uint8]:
-    """Return upright, opaque sRGB pixels, [size, size, 3], or raise an `ImageError`."""
-    return _decode_file(data, preprocessing, limits, budget)
+    """Return upright, opaque sRGB pixels, [size, size, 3], or raise an `ImageError`.
+
+    Of a long page they show the opening, unless they are `for_regions`, whose boxes refer to all of it.
+    """
+    return _decode_file(data, preprocessing, limits, budget, find_pages=not for_regions)
 
 
 def decode_whole(
     data: bytes, longest_side: int, limits: ImageLimits = _DEFAULT_LIMITS, budget: Budget | None = None
 ) -> NDArray[np.uint8]:
-    """As `decode_image`, but [height, width, 3] in the picture's own shape. Only a drawing is enlarged."""
-    return _decode_file(data, Whole(longest_side), limits, budget)
+    """As `decode_image`, but [height, width, 3] in the picture's own shape. Only a drawing is enlarged.
+
+    A long page keeps more than `longest_side`, so that it can be read: up to six times its square in all.
+    """
+    return _decode_file(data, Whole(longest_side), limits, budget, find_pages=True)
 
 
 def _decode_file(
-    data: bytes, target: Target, limits: ImageLimits, budget: Budget | None
+    data: bytes, target: Target, limits: ImageLimits, budget: Budget | None, find_pages: bool
 ) -> NDArray[np.uint8]:
     if not data:
         raise EmptyImageError("The image is empty (0 bytes). Check that the file was written and attached.")
@@ -47,8 +55,15 @@ def _decode_file(
     image_format = identify(data)
     try:
         if image_format is Format.SVG:
-            return _draw(data, target, limits, budget)
-        return _decode(partial(open_image, data, image_format, limits), len(data), target, budget)
+            return _draw(data, target, limits, budget, find_pages)
+        reopen = partial(open_image, data, image_format, limits)
+        file = reopen()
+        if find_pages and long_pages.is_long(file.size) and max(file.size) > long_pages.LONG_SIDE:
+            legible = _decode(file, reopen, len(data), long_pages.legible(file.size, target), budget)
+            if (page := long_pages.as_page(legible, target)) is not None:
+                return page
+            file = reopen()
+        return _decode(file, reopen, len(data), target, budget)
     except (ImageError, SlowDecode):
         raise
     except MemoryError as error:
@@ -63,18 +78,30 @@ def _decode_file(
         ) from error
 
 
-def _draw(data: bytes, target: Target, limits: ImageLimits, budget: Budget | None) -> NDArray[np.uint8]:
+def _draw(
+    data: bytes, target: Target, limits: ImageLimits, budget: Budget | None, find_pages: bool
+) -> NDArray[np.uint8]:
+    def decode(png: bytes, target: Target) -> NDArray[np.uint8]:
+        return _decode(open_png(png), partial(open_png, png), len(png), target, None)
+
     # Squashing a wide drawing stretches its short side, which needs pixels to spare.
     side = target.size if isinstance(target, Whole) else 3 * target.size
     with _reserve(budget, svg.RENDER_BYTES, slow=True):
         png = svg.render(data, side, limits.max_svg_seconds)
-        return _decode(partial(open_image, png, Format.PNG, _DEFAULT_LIMITS), len(png), target, None)
+        if not (find_pages and long_pages.is_long(size := open_png(png).size)):
+            return decode(png, target)
+    legible = long_pages.legible(size, target)
+    area = legible.size**2 * min(size) // max(size)
+    with _reserve(budget, svg.RENDER_BYTES + 24 * area, slow=True), suppress(ImageTooLargeError):
+        large = decode(svg.render(data, legible.size, limits.max_svg_seconds), legible)
+        if (page := long_pages.as_page(large, target)) is not None:
+            return page
+    return decode(png, target)
 
 
 def _decode(
-    open_file: Callable[[], ImageFile], file_bytes: int, target: Target, budget: Budget | None
+    file: ImageFile, reopen: Callable[[], ImageFile], file_bytes: int, target: Target, budget: Budget | None
 ) -> NDArray[np.uint8]:
-    file = open_file()
     stored_pixels = file.width * file.height
     drafted = file.draft(None, geometry.draft_size(file.size, target)) if isinstance(file, Jpeg) else None
     needed = 2 * file_bytes + decoder_bytes(file, stored_pixels) + _own_bytes(file, target)
@@ -83,7 +110,7 @@ def _decode(
         extent = drafted[1][2:] if drafted else None
         if isinstance(file, Jpeg) and (square := quick_jpeg.squashed(file, extent or file.size, target)):
             return _convert(square, file, None, target)
-        return _convert(_load(file, open_file, needed), file, extent, target)
+        return _convert(_load(file, reopen, needed), file, extent, target)
 
 
 def _reserve(budget: Budget | None, amount: int, slow: bool) -> AbstractContextManager[None]:

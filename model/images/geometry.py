@@ -5,15 +5,13 @@ from collections.abc import Iterator
 
 from PIL import Image
 
-from model.images.options import Preprocessing, Target, Whole
+from model.images.options import REDUCING_GAP, Preprocessing, Target, Whole
 
 Box = tuple[int, int, int, int]
 # The width and height that the picture covers. After a reduction its last row and column are partial.
 Extent = tuple[float, float]
 
 BAND_PIXELS = 2**19
-# Box averaging aliases, so it stops at this multiple of the target and the real filter does the rest.
-_REDUCING_GAP = 3
 _SLIVER_RATIO = 8
 _TURNS = (
     Image.Transpose.FLIP_LEFT_RIGHT,  # EXIF orientation 2
@@ -36,17 +34,17 @@ def bands(size: tuple[int, int], multiple: int = 1) -> Iterator[Box]:
 
 def draft_size(size: tuple[int, int], target: Target) -> tuple[int, int]:
     """libjpeg can decode at 1/2, 1/4 or 1/8 scale. Nearer the target than this, it leaves artefacts."""
-    width, height = _fitted(size, target) if isinstance(target, Whole) else (target.size, target.size)
-    return 2 * width, 2 * height
+    if not isinstance(target, Whole):
+        return 2 * target.size, 2 * target.size
+    (width, height), gap = _fitted(size, target), min(2, target.gap)
+    return gap * width, gap * height
 
 
 def reduction(size: tuple[int, int], target: Target) -> tuple[int, int]:
-    across, down = (max(1, side // (_REDUCING_GAP * target.size)) for side in size)
     if isinstance(target, Whole):
-        across = down = max(across, down)
-    elif target.resize == "crop":
-        across = down = min(across, down)
-    return across, down
+        return (max(1, max(size) // (target.gap * target.size)),) * 2
+    across, down = (max(1, side // (REDUCING_GAP * target.size)) for side in size)
+    return (min(across, down),) * 2 if target.resize == "crop" else (across, down)
 
 
 def shrink(image: Image.Image, mode: str, factors: tuple[int, int]) -> Image.Image:

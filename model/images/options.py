@@ -7,6 +7,8 @@ from model.errors import ImageTooLargeError
 
 # libpng's own bound. Past it, tables with an entry for each row or column outweigh the pixels.
 MAX_SIDE = 1_000_000
+# Box averaging aliases, so it stops at this multiple of the target and the real filter does the rest.
+REDUCING_GAP = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Whole:
     """The picture in its own shape, scaled down if a side is longer than `size`."""
 
     size: int
+    gap: int = REDUCING_GAP
 
     def __post_init__(self) -> None:
         if self.size < 1:

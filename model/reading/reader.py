@@ -1,5 +1,6 @@
 """Text recognition with RapidOCR, whose models come in its package."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +9,9 @@ from PIL import Image
 
 from model.api.reply import TextLine
 from model.arrays import Floats, Pixels
-from model.reading.strips import cut_strip
+from model.images.long_pages import LONG_SIDE, is_long
+from model.reading.frames import Frame, FramedLine
+from model.reading.strips import Strip, cut_strip
 
 READING_SIDE = 1600  # The longest side at which a picture is worth decoding for `read`.
 
@@ -19,6 +22,20 @@ _LEAST_CONFIDENCE = 0.6
 # they add up to this much, which is about 400 letters.
 _LENGTH_BUDGET = 160
 _LONGEST_LINE = 60
+# A long page is searched at about the scale of one screen of it, from its start, for this many pixels.
+_TALL_WIDTH, _WIDE_HEIGHT, _LONG_PIXELS = 608, 416, 1_350_000
+_SIDEWAYS_LINES, _SIDEWAYS_SHARE = 3, 0.8  # Fewer vertical lines, or less of the text, are labels or spines.
+_VOTERS = 3  # The longest lines decide whether a page is upside down.
+_SURE, _CLEARLY_BETTER = 0.9, 0.08
+
+
+@dataclass(frozen=True)
+class _Found:
+    corners: Floats
+    strip: Strip
+    confidence: float
+    text: str
+    flipped: bool  # A vertical line that runs downward.
 
 
 class TextReader:
@@ -28,28 +45,65 @@ class TextReader:
         self._threads = threads
 
     def read(self, picture: Pixels) -> tuple[TextLine, ...]:
-        """The tallest lines of [height, width, 3], from the top down."""
-        blue_first, size = np.ascontiguousarray(picture[..., ::-1]), np.array(picture.shape[1::-1])
+        """The tallest lines of [height, width, 3], from the top down.
+
+        The boxes of a turned or long page are in its own frame; `frames.as_pictured` gives the picture's.
+        """
+        found, frame, size = self._read_turned(picture, 0)
+        if turns := self._turns(found):
+            found, frame, size = self._read_turned(picture, turns)
         lines = []
-        for corners in _tallest(self._find(blue_first)):
+        for one in found:
+            if one.text and one.confidence >= _LEAST_CONFIDENCE:
+                edges = (np.array([one.corners.min(0), one.corners.max(0)]) / size).clip(0, 1)
+                x0, y0, x1, y1 = (round(float(edge), 4) for edge in edges.flat)
+                line = (one.text, (x0, y0, x1, y1), one.confidence, one.strip.letter_size(one.text))
+                lines.append(TextLine(*line) if frame == Frame() else FramedLine(*line, frame))
+        return tuple(lines)
+
+    def _read_turned(self, picture: Pixels, turns: int) -> tuple[list[_Found], Frame, tuple[int, int]]:
+        """With the frame that was read, and its width and height in pixels."""
+        picture = np.rot90(picture, turns)
+        width, height, scale = _searched_part(picture.shape[1], picture.shape[0])
+        frame = Frame(turns, width / picture.shape[1], height / picture.shape[0])
+        blue_first = np.ascontiguousarray(picture[:height, :width, ::-1])
+        boxes = self._find(blue_first, scale)
+        # A line that the frame cuts through would be misquoted.
+        cut = np.where([frame.width < 1, frame.height < 1], np.array([width, height]) - 8 / scale, np.inf)
+        found = []
+        for corners in _tallest(boxes[(boxes < cut).all(axis=(1, 2))]):
             strip = cut_strip(blue_first, corners)
             # An axis label runs upward, and a book's spine downward.
             ways = [strip.pixels, strip.pixels[::-1, ::-1]] if strip.vertical else [strip.pixels]
-            confidence, text = max(map(self._recognise, ways))
-            if text and confidence >= _LEAST_CONFIDENCE:
-                edges = (np.array([corners.min(0), corners.max(0)]) / size).clip(0, 1)
-                x0, y0, x1, y1 = (round(float(edge), 4) for edge in edges.flat)
-                lines.append(TextLine(text, (x0, y0, x1, y1), confidence, strip.letter_size(text)))
-        return tuple(lines)
+            best = max((*self._recognise(way), bool(flipped)) for flipped, way in enumerate(ways))
+            found.append(_Found(corners, strip, *best))
+        return found, frame, (width, height)
+
+    def _turns(self, found: list[_Found]) -> int:
+        """The quarter turns anticlockwise that would set the page upright."""
+        vertical = [one for one in found if one.strip.vertical and one.confidence >= _SURE]
+        level = [one for one in found if not one.strip.vertical]
+        if len(vertical) >= _SIDEWAYS_LINES and _letters(vertical) >= _SIDEWAYS_SHARE * _letters(
+            vertical + level
+        ):
+            # A chart whose many labels are vertical has its title level, and no smaller than they are.
+            tallest = max(vertical + level, key=lambda one: one.strip.ink_height * (len(one.text) > 3))
+            if tallest.strip.vertical:
+                return 1 if 2 * _letters([one for one in vertical if one.flipped]) > _letters(vertical) else 3
+        voters = sorted(level, key=lambda one: -one.strip.length / one.strip.ink_height)[:_VOTERS]
+        if not voters or (upright := np.mean([one.confidence for one in voters])) > 1 - _CLEARLY_BETTER:
+            return 0
+        inverted = np.mean([self._recognise(one.strip.pixels[::-1, ::-1])[0] for one in voters])
+        return 2 if inverted >= max(_SURE, upright + _CLEARLY_BETTER) else 0
 
     def _recognise(self, strip: Pixels) -> tuple[float, str]:
         found = self._engine(np.ascontiguousarray(strip), use_det=False, use_rec=True)
         return (float(found.scores[0]), " ".join(found.txts[0].split())) if found.txts else (0, "")
 
-    def _find(self, picture: Pixels) -> Floats:
+    def _find(self, picture: Pixels, scale: float) -> Floats:
         """Each line's corners, clockwise from the top left: [lines, 4, 2]."""
         size = np.array(picture.shape[1::-1])
-        scaled = np.ceil(size * min(2, _FINDING_SIDE / size.max())).astype(int)
+        scaled = np.ceil(size * scale).astype(int)
         small = np.asarray(Image.fromarray(picture).resize(tuple(scaled), Image.Resampling.BILINEAR))
         right, bottom = -scaled % _STRIDE
         found = self._engine(
@@ -69,11 +123,25 @@ class TextReader:
                 "Global.use_preprocess_img": False,
                 "Global.use_vertical_padding": False,
                 "Det.limit_type": "max",
-                "Det.limit_side_len": _FINDING_SIDE + _STRIDE,
+                "Det.limit_side_len": _LONG_PIXELS,  # `_find` has scaled the picture.
                 "Rec.rec_img_shape": [3, 48, 96],  # Its default pads every word to 320 pixels.
                 "EngineConfig.onnxruntime.intra_op_num_threads": self._threads,
             }
         )
+
+
+def _searched_part(width: int, height: int) -> tuple[int, int, float]:
+    """The width and height, from the top left corner, in which lines are looked for; and at what scale."""
+    if not is_long((width, height)) or max(width, height) <= LONG_SIDE:
+        return width, height, min(2, _FINDING_SIDE / max(width, height))
+    short = min(width, height)
+    scale = min(1, (_TALL_WIDTH if height > width else _WIDE_HEIGHT) / short)
+    length = int(_LONG_PIXELS / max(short * scale, _STRIDE) / scale)
+    return min(width, length), min(height, length), scale
+
+
+def _letters(found: list[_Found]) -> int:
+    return sum(len(one.text) for one in found)
 
 
 def _tallest(boxes: Floats) -> Floats:
