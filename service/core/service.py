@@ -3,9 +3,9 @@
 import asyncio
 import io
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PIL import Image
@@ -16,6 +16,7 @@ from model.errors import FieldProblem, OptionError
 from model.images import Budget, ImageLimits, MemoryBudget, decode_image, decode_whole
 from model.options import MAX_BEAM_SIZE, Options
 from model.pending import Pending
+from model.reading.frames import as_pictured
 from model.reading.reader import READING_SIDE, TextReader
 from model.runtime.cores import available_cores
 from model.scoring.schema import Candidates, Embedding, Scores
@@ -32,6 +33,8 @@ _USUAL = Options()
 _REMEMBERED_OPTIONS = 1024
 _MOST_READING_THREADS = 4
 _PREVIEW_SIDE = 1024
+_READING_SHARE = 0.75  # Of the time that a photo has left. The rest is for captioning it without its text.
+_CAPTIONED_WITHOUT_TEXT = ("photo", "illustration", None)  # None: the model knows no kinds.
 
 
 @dataclass(frozen=True)
@@ -119,17 +122,39 @@ class CaptionService:
     async def _caption(self, image: bytes, options: Options, place: Hold) -> Answer:
         async with self._timed() as timings:
             deadline = time.monotonic() + self.settings.timeout
-            result = await self._run(jobs.CaptionJob(await self._pixels(image, timings), options), timings)
-            if isinstance(result, Pending):
-                lines: Lines = ()
-                with self.admission.reading.hold(result.read):
-                    if result.read:
-                        place.release()
-                        decode = partial(self._decoders.run, partial(self._whole, image, READING_SIDE))
-                        seconds_left = deadline - time.monotonic()
-                        lines, timings["reading"] = await self._reading.read(decode, seconds_left)
-                    result = await self._run(jobs.FinishJob(result, lines), timings)
+            pixels = await self._pixels(image, timings, for_regions=bool(options.region))
+            result = await self._run(jobs.CaptionJob(pixels, options), timings)
+            if isinstance(result, Pending) and result.read:
+                result = await self._read_and_finish(image, result, place, deadline, timings)
+            elif isinstance(result, Pending):
+                result = await self._run(jobs.FinishJob(result, ()), timings)
         return Answer(result, timings)
+
+    async def _read_and_finish(
+        self, image: bytes, pending: Pending, place: Hold, deadline: float, timings: Timings
+    ) -> CaptionReply:
+        """A photo does without text that comes too late. A graphic, whose caption is its text, does not."""
+
+        async def read() -> Lines:
+            place_in_line.add(1)
+            place.release()
+            decode = partial(self._decoders.run, partial(decode_whole, image, READING_SIDE, self.limits))
+            lines, timings["reading"] = await self._reading.read(decode, deadline - time.monotonic())
+            return lines
+
+        with Hold(self.admission.reading) as place_in_line:
+            reading = asyncio.create_task(read())
+            try:
+                if pending.options.read_text == "auto":
+                    await asyncio.wait([reading], timeout=_READING_SHARE * (deadline - time.monotonic()))
+                    if not reading.done() or isinstance(reading.exception(), ServiceError):
+                        plain = await self._run(jobs.FinishJob(replace(pending, read=False), ()), timings)
+                        if plain.kind in _CAPTIONED_WITHOUT_TEXT:
+                            return plain
+                lines = await reading
+            finally:
+                reading.cancel()
+            return as_pictured(await self._run(jobs.FinishJob(pending, lines), timings), lines)
 
     async def score(self, image: bytes, candidates: Candidates) -> tuple[Scores, Timings]:
         await self.check()
@@ -156,7 +181,7 @@ class CaptionService:
         """A JPEG of the upright picture, for a browser that cannot show the file itself."""
 
         def as_jpeg(budget: Budget) -> bytes:
-            picture = Image.fromarray(self._whole(image, _PREVIEW_SIDE, budget))
+            picture = Image.fromarray(decode_whole(image, _PREVIEW_SIDE, self.limits, budget))
             picture.save(file := io.BytesIO(), "JPEG", quality=85)
             return file.getvalue()
 
@@ -166,15 +191,10 @@ class CaptionService:
                 jpeg, timings["decode"] = await self._decoders.run(as_jpeg)
         return jpeg
 
-    async def _pixels(self, image: bytes, timings: Timings) -> Pixels:
-        decode: Callable[[Budget], Pixels] = partial(
-            decode_image, image, self.facts.preprocessing, self.limits
-        )
+    async def _pixels(self, image: bytes, timings: Timings, for_regions: bool = False) -> Pixels:
+        decode = partial(decode_image, image, self.facts.preprocessing, self.limits, for_regions=for_regions)
         pixels, timings["decode"] = await self._decoders.run(decode)
         return pixels
-
-    def _whole(self, image: bytes, side: int, budget: Budget) -> Pixels:
-        return decode_whole(image, side, self.limits, budget)
 
     async def _run(self, job: jobs.Job[jobs.R], timings: Timings) -> jobs.R:
         result, stages = await self._loaded().run(job)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from model.api.reply import TextLine
+from model.pipeline import Pipeline
 from service.core.admission import Limit, Tally
 from service.core.errors import ServiceError
 from service.core.reading import Reading
@@ -89,6 +90,50 @@ def test_a_picture_behind_unusually_slow_ones_is_refused_before_its_deadline():
         reading.close()
 
     asyncio.run(main())
+
+
+@pytest.fixture
+def seen_as(monkeypatch):
+    """Has the toy model want every picture's text, and call it of the given kind."""
+
+    def see(kind):
+        finish = Pipeline.finish
+
+        def finish_as_kind(*arguments):
+            reply, seconds = finish(*arguments)
+            return reply.model_copy(update={"kind": kind}), seconds
+
+        monkeypatch.setattr(Pipeline, "_reads", lambda _, options, findings: options.read_text != "never")
+        monkeypatch.setattr(Pipeline, "finish", finish_as_kind)
+
+    return see
+
+
+@pytest.mark.parametrize(
+    ("kind", "read_text", "when_late", "when_full"),
+    [("photo", "auto", 200, 200), ("photo", "always", 504, 429), ("screenshot", "auto", 504, 429)],
+)
+def test_only_a_photo_does_without_text_that_cannot_be_read_in_time(
+    seen_as, kind, read_text, when_late, when_full
+):
+    seen_as(kind)
+    gate = Gate()
+    with toy_server(read=lambda picture: gate(picture) or (LINE,), timeout=4) as running:
+
+        def ask(read_text):
+            return running.http.post("/caption", params=READ | {"read_text": read_text}, content=IMAGE)
+
+        plain, line = ask("never").json()["caption"], running.server.service.admission.reading
+        try:
+            late = ask(read_text)
+            with line.hold(line.most):
+                full = ask(read_text)
+        finally:
+            gate.opened.set()
+        assert (late.status_code, full.status_code) == (when_late, when_full)
+        for reply in (one.json() for one in (late, full) if one.is_success):
+            assert (reply["caption"], reply["text"]) == (plain, [])
+        assert running.metric("unicap_queue_depth") == 0
 
 
 def test_a_failure_of_the_reader_is_that_requests_alone():
