@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-_LIGHT = 192  # A colour with no channel below this is lost on white.
+_LIGHT, _TINT = 192, 24  # A colour is lost on white if its channels are this high and this near one another.
 _DARK = 128  # One with a channel below this shows well there.
 _MOST_LOST = 0.05  # Of the outline's corners.
 _OTHER_GROUNDS = (0, 128, 176)
@@ -50,10 +50,11 @@ def _background(image: Image.Image) -> int:
 
     def beside(mask: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
         spread = Image.fromarray(solid & mask).convert("L").filter(ImageFilter.BoxBlur(radius))
-        return np.asarray(spread, bool)[corners]
+        return np.asarray(np.asarray(spread)[corners], bool)
 
     # Lossy formats tint the corner itself. A white rim around something dark, as on a sticker, is no loss.
-    lost = beside(least >= _LIGHT, 1) & ~beside(least < _DARK, max(2, min(image.size) // 200))
+    pale = (least >= _LIGHT) & (np.maximum(np.maximum(red, green), blue) - least <= _TINT)
+    lost = beside(pale, 1) & ~beside(least < _DARK, max(2, min(image.size) // 200))
     if np.count_nonzero(lost) <= _MOST_LOST * len(lost):
         return 255
     colours = pixels[corners][:, :3].astype(np.int16)

@@ -21,7 +21,7 @@ def test_the_background_is_white_unless_the_subject_is(image_format, subject, ba
     assert difference(pixels[16, 16], subject).max() < 8
 
 
-@pytest.mark.parametrize(("fill", "outline"), [("white", "black"), ("red", "white")])
+@pytest.mark.parametrize(("fill", "outline"), [("white", "black"), ("red", "white"), ("#ffd0dc", None)])
 def test_a_partly_white_subject_that_shows_on_white_stays_there(fill, outline):
     assert decode_image(encode(logo(fill, outline), "PNG"), SMALL)[0, 0].tolist() == [255] * 3
 
