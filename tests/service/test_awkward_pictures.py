@@ -15,7 +15,8 @@ def ask(starter):
 def test_an_upside_down_pages_boxes_are_where_its_lines_are(ask):
     reply = ask(png(sign_in_page().rotate(180)), detailed=True)
     assert '"Sign in to your account"' in reply["caption"]
-    assert reply["text"][0]["box"] == pytest.approx([0.28, 0.77, 0.72, 0.84], abs=0.03)
+    (heading,) = (line for line in reply["text"] if line["text"].startswith("Sign in"))
+    assert heading["box"] == pytest.approx([0.28, 0.77, 0.72, 0.84], abs=0.03)
     boxes = [line["box"] for line in reply["text"]]
     whole, *parts = (detail["box"] for detail in reply["details"])
     assert (whole, bool(parts)) == ([0, 0, 1, 1], True)
