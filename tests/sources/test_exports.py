@@ -25,6 +25,7 @@ EXPECTED = [("a.jpg", "One"), ("b.jpg", "Two")]
     "files",
     [
         {"captions.csv": PAGE_CSV},
+        {"moved.csv": "Edited,Caption,File Name\nfalse,One,a.jpg\ntrue,Two,b.jpg\n"},
         {"captions (1).jsonl": PAGE_JSONL},
         {"Mine.CSV": PAGE_CSV.replace(",", ";").replace("true", "TRUE"), "exif.csv": "path,iso\na.jpg,100\n"},
         {"captions.csv": PAGE_CSV, "captions.jsonl": PAGE_JSONL, "a.txt": "One", "b.txt": "Two"},

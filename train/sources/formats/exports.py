@@ -8,8 +8,8 @@ from train.sources.formats.sidecars import is_hidden
 
 _HEAD_BYTES = 1 << 16
 # Known by their columns, since a browser numbers a second download and --output takes any name.
-PAGE_COLUMNS = re.compile(rb"file_name\b[^\n]*\bcaption\b[^\n]*\bedited\b", re.IGNORECASE)
-ANY_COLUMNS = re.compile(rb"(file_name|\bpath)\b[^\n]*\bcaption\b", re.IGNORECASE)
+PAGE_COLUMNS = re.compile(rb"(?im)^(?=.*file.?name)(?=.*\bcaption\b).*\bedited\b")
+ANY_COLUMNS = re.compile(rb"(?im)^(?=.*(file.?name|\bpath\b)).*\bcaption\b")
 
 
 def find_exports(entries: Iterable[Path], columns: re.Pattern[bytes]) -> list[Path]:
