@@ -13,7 +13,7 @@ from typing import Any
 from model.errors import GpuLostError, UnicapError
 from service.core.engine import Engine
 from service.core.metrics import Metrics
-from service.workers.link import Link, Message, PixelReader, packed
+from service.workers.link import Answer, Cancel, Hello, Link, PixelReader, Run, ToEngine, ToWorker, packed
 
 _FACTS_EVERY_SECONDS = 0.5
 
@@ -40,7 +40,7 @@ class Host:
         if self.engine.facts != self._told:
             self._told = self.engine.facts.model_copy(deep=True)
             for worker in self.workers:
-                worker.link.send(None, self._told)
+                worker.link.send(self._told)
 
     def finished(self, worker: "_Worker", number: int, future: Future[Any]) -> None:
         """Called on the model's threads. A whole batch wakes the event loop once."""
@@ -58,35 +58,35 @@ class Host:
                 continue
             if error := future.exception():
                 self._tell_changes()  # If the GPU has failed, readiness says so before any answer does.
-                worker.link.send(number, _portable(error))
+                worker.link.send(Answer(number, _portable(error)))
             else:
                 result, timings = future.result()
-                worker.link.send(number, (packed(result), timings))
+                worker.link.send(Answer(number, (packed(result), timings)))
 
 
 class _Worker:
     _pixels: PixelReader
 
     def __init__(self, host: Host) -> None:
-        self._host, self.link = host, Link(self._receive, self._lost)
+        self._host, self.link = host, Link[ToWorker, ToEngine](self._receive, self._lost)
         self.jobs: dict[int, Future[Any]] = {}
 
-    def _receive(self, message: Message) -> None:
+    def _receive(self, message: ToEngine) -> None:
         match message:
-            case (number, kind, fields, place):
+            case Run(number, kind, fields, place):
                 try:
                     pixels = {"pixels": self._pixels.view(place)} if place else {}
                     future = self.jobs[number] = self._host.engine.submit(kind(**fields, **pixels))
                 except Exception as error:
-                    self.link.send(number, _portable(error))
+                    self.link.send(Answer(number, _portable(error)))
                 else:
                     future.add_done_callback(partial(self._host.finished, self, number))
-            case (None, column):  # Its greeting.
+            case Hello(column):
                 self._pixels = PixelReader(self._host.pixel_files[column])
                 self._host.workers.add(self)
-                self.link.send(None, self._host.engine.facts)
-            case (cancelled,) if cancelled in self.jobs:
-                self.jobs.pop(cancelled).cancel()
+                self.link.send(self._host.engine.facts)
+            case Cancel(number) if number in self.jobs:
+                self.jobs.pop(number).cancel()
 
     def _lost(self) -> None:
         self._host.workers.discard(self)

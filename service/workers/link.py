@@ -11,33 +11,57 @@ import pickle
 import sys
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from model.api.reply import CaptionReply
 from model.arrays import Pixels
+from service.core.description import ModelFacts
+from service.core.jobs import Job
+from service.core.metrics import Timings
 
-Message = tuple[Any, ...]
 Place = tuple[int, tuple[int, ...]]  # An image's offset in its worker's file, and its shape.
 
 _LENGTH_BYTES = 4
 
 
-class Link(asyncio.Protocol):
-    """The messages of one turn of the event loop go in one write.
+class Hello(NamedTuple):
+    column: int  # The worker's, which names its file of pixels.
 
-    A worker sends (None, its column) once, (number, kind of job, fields, place) for a job, and (number,) to
-    cancel it. An engine sends (None, facts), and for each job (number, error) or (number, (result, timings)).
-    """
 
-    def __init__(self, receive: Callable[[Message], None], lost: Callable[[], None]) -> None:
+class Run(NamedTuple):
+    number: int
+    kind: type[Job[Any]]
+    fields: dict[str, object]  # All but the pixels.
+    pixels: Place | None
+
+
+class Cancel(NamedTuple):
+    number: int
+
+
+class Answer(NamedTuple):
+    number: int
+    outcome: tuple[object, Timings] | Exception
+
+
+ToEngine = Hello | Run | Cancel
+ToWorker = ModelFacts | Answer
+Sent = TypeVar("Sent")
+Received = TypeVar("Received")
+
+
+class Link(asyncio.Protocol, Generic[Sent, Received]):
+    """The messages of one turn of the event loop go in one write."""
+
+    def __init__(self, receive: Callable[[Received], None], lost: Callable[[], None]) -> None:
         self._receive, self._lost = receive, lost
         self._loop = asyncio.get_running_loop()
         self._arrived = bytearray()
-        self._unsent: list[Message] = []
+        self._unsent: list[Sent] = []
 
-    def send(self, *message: object) -> None:
+    def send(self, message: Sent) -> None:
         if not self._unsent:
             self._loop.call_soon(self._write)
         self._unsent.append(message)

@@ -11,7 +11,7 @@ from service.core.description import ModelFacts
 from service.core.errors import Fault, ServiceError
 from service.core.jobs import EmbedTextJob, Job, R, ScoreJob
 from service.core.metrics import Metrics, Timings
-from service.workers.link import Link, Message, PixelWriter, unpacked
+from service.workers.link import Answer, Cancel, Hello, Link, PixelWriter, Run, ToEngine, ToWorker, unpacked
 
 _STOPPED = "An engine has stopped, and is being started again. Try again in a moment."
 _RECONNECT_SECONDS = 0.1
@@ -28,32 +28,38 @@ class _Engine:
     async def stay_connected(self, changed: asyncio.Event) -> None:
         loop, lost = asyncio.get_running_loop(), asyncio.Event()
 
-        def receive(message: Message) -> None:
-            if message[0] is None:
-                self.facts = message[1]
+        def receive(message: ToWorker) -> None:
+            if isinstance(message, ModelFacts):
+                self.facts = message
                 changed.set()
-            elif (answer := self.answers.get(message[0])) and not answer.done():
-                (answer.set_exception if isinstance(message[1], Exception) else answer.set_result)(message[1])
+            else:
+                self._settle(message)
 
         while True:
             lost.clear()
             try:
                 _, self.link = await loop.create_unix_connection(
-                    lambda: Link(receive, lost.set), str(self._socket)
+                    lambda: Link[ToEngine, ToWorker](receive, lost.set), str(self._socket)
                 )
             except OSError:
                 await asyncio.sleep(_RECONNECT_SECONDS)
                 continue
             try:
-                self.link.send(None, self._worker)
+                self.link.send(Hello(self._worker))
                 await lost.wait()
             finally:
                 self.link.transport.close()
             self.facts = None
             changed.set()
-            for answer in self.answers.values():
-                if not answer.done():
-                    answer.set_exception(ServiceError(Fault.NOT_READY, _STOPPED))
+            for number in self.answers:
+                self._settle(Answer(number, ServiceError(Fault.NOT_READY, _STOPPED)))
+
+    def _settle(self, answer: Answer) -> None:
+        if (waiting := self.answers.get(answer.number)) and not waiting.done():
+            if isinstance(answer.outcome, Exception):
+                waiting.set_exception(answer.outcome)
+            else:
+                waiting.set_result(answer.outcome)
 
 
 class RemoteEngines:
@@ -86,11 +92,11 @@ class RemoteEngines:
         fields = dict(vars(job))
         place = self._pixels.put(fields.pop("pixels")) if "pixels" in fields else None
         engine.answers[number] = asyncio.get_running_loop().create_future()
-        engine.link.send(number, type(job), fields, place)
+        engine.link.send(Run(number, type(job), fields, place))
         try:
             result, timings = await engine.answers[number]
         except asyncio.CancelledError:
-            engine.link.send(number)
+            engine.link.send(Cancel(number))
             raise
         finally:
             del engine.answers[number]

@@ -40,7 +40,7 @@ def test_messages_arrive_whole_and_in_order_however_the_bytes_are_cut(turns, cut
             link.data_received(bytes(wire[start : start + cut]))
 
     asyncio.run(send())
-    assert received == [(item,) for turn in turns for item in turn]
+    assert received == [item for turn in turns for item in turn]
 
 
 @linux
