@@ -111,18 +111,16 @@ class Engine:
         return done
 
     def submit(self, job: Job[Any]) -> Future[Any]:
-        if isinstance(job, CaptionJob):
-            return self._costly.submit(job) if job.options.region else self._captions.submit(job)
-        if isinstance(job, FinishJob):
-            return (self._costly if job.pending.options.detailed else self._finishing).submit(job)
-        if isinstance(job, EmbedImageJob):
-            return self._vectors.submit(job)
-        if isinstance(job, ScoreJob | EmbedTextJob):
-            return self._text_work.submit(job)
-        assert isinstance(job, CheckJob)
-        self.check(job.options)
-        (checked := Future[Any]()).set_result((None, {}))
-        return checked
+        match job:
+            case CaptionJob(options=options):
+                return (self._costly if options.region else self._captions).submit(job)
+            case FinishJob(pending):
+                return (self._costly if pending.options.detailed else self._finishing).submit(job)
+            case CheckJob(options):
+                self.check(options)
+                (checked := Future[Any]()).set_result((None, {}))
+                return checked
+        return (self._vectors if isinstance(job, EmbedImageJob) else self._text_work).submit(job)
 
     def check(self, options: Options) -> None:
         if options.region:

@@ -71,8 +71,6 @@ def as_service_error(error: Exception) -> ServiceError:
         return error
     for kind, fault in _FAULTS:
         if isinstance(error, kind):
-            return ServiceError(
-                fault, str(error), error.fields if isinstance(error, errors.OptionError) else ()
-            )
+            return ServiceError(fault, str(error), getattr(error, "fields", ()))
     logger.error("Unexpected failure", exc_info=error)
     return ServiceError(Fault.INTERNAL, "The server failed. Its log has the cause, under this request's id.")

@@ -42,9 +42,6 @@ class Orders:
         """Where it says why it could not go on."""
         return self.folder / "failure"
 
-    async def carry_out(self) -> None:
-        raise NotImplementedError
-
 
 @dataclass(frozen=True)
 class WorkerOrders(Orders):
@@ -103,7 +100,7 @@ def _when_orders_end(stop: Callable[[], None]) -> None:
 
 
 def main() -> None:
-    orders: Orders = pickle.load(sys.stdin.buffer)
+    orders: WorkerOrders | EngineOrders = pickle.load(sys.stdin.buffer)
     configure_logs(orders.settings.log_format)
     try:
         run_loop(orders.carry_out())

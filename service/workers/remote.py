@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -25,13 +25,13 @@ class _Engine:
         self.facts: ModelFacts | None = None  # None unless it is connected and loaded.
         self.answers: dict[int, asyncio.Future[Any]] = {}
 
-    async def stay_connected(self, changed: asyncio.Event) -> None:
+    async def stay_connected(self, changed: Callable[[], None]) -> None:
         loop, lost = asyncio.get_running_loop(), asyncio.Event()
 
         def receive(message: ToWorker) -> None:
             if isinstance(message, ModelFacts):
                 self.facts = message
-                changed.set()
+                changed()
             else:
                 self._settle(message)
 
@@ -50,7 +50,7 @@ class _Engine:
             finally:
                 self.link.transport.close()
             self.facts = None
-            changed.set()
+            changed()
             for number in self.answers:
                 self._settle(Answer(number, ServiceError(Fault.NOT_READY, _STOPPED)))
 
@@ -68,9 +68,8 @@ class RemoteEngines:
     def __init__(self, sockets: Sequence[Path], worker: int, pixel_file: int) -> None:
         self._engines = [_Engine(socket, worker) for socket in sockets]
         self._pixels, self._numbers = PixelWriter(pixel_file), itertools.count(worker)
-        self._changed, self._loaded = asyncio.Event(), asyncio.Event()
-        work = (self._follow(), *(engine.stay_connected(self._changed) for engine in self._engines))
-        self._tasks = [asyncio.create_task(one) for one in work]
+        self._loaded = asyncio.Event()
+        self._tasks = [asyncio.create_task(one.stay_connected(self._combine_facts)) for one in self._engines]
 
     async def loaded(self) -> Self:
         await self._loaded.wait()
@@ -111,15 +110,13 @@ class RemoteEngines:
             return engines[0]
         return min(engines[first:] + engines[:first], key=lambda engine: len(engine.answers))
 
-    async def _follow(self) -> None:
-        """The facts are the first engine's, with the queues and the problems of all."""
-        while await self._changed.wait():
-            self._changed.clear()
-            facts = [engine.facts for engine in self._engines if engine.facts]
-            if len(facts) == len(self._engines):
-                problem = next((one.problem for one in facts if one.problem), None)
-                queue_size = sum(one.queue_size for one in facts)
-                self.facts = facts[0].model_copy(update={"problem": problem, "queue_size": queue_size})
-                self._loaded.set()
-            elif self._loaded.is_set():
-                self.facts.problem = _STOPPED
+    def _combine_facts(self) -> None:
+        """They are the first engine's, with the queues and the problems of all."""
+        facts = [engine.facts for engine in self._engines if engine.facts]
+        if len(facts) == len(self._engines):
+            problem = next((one.problem for one in facts if one.problem), None)
+            queue_size = sum(one.queue_size for one in facts)
+            self.facts = facts[0].model_copy(update={"problem": problem, "queue_size": queue_size})
+            self._loaded.set()
+        elif self._loaded.is_set():
+            self.facts.problem = _STOPPED

@@ -37,17 +37,14 @@ class _Child:
 
     def start(self) -> int:
         # prometheus-client reads its variable on import. A session of its own keeps Ctrl-C from the child.
-        paths = os.pathsep.join(sys.path)
-        self.started, self.process = (
-            time.monotonic(),
-            subprocess.Popen(
-                [sys.executable, "-Pc", "from service.workers.child import main; main()", self.name],
-                stdin=subprocess.PIPE,
-                bufsize=0,
-                pass_fds=self.files,
-                env=os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(self.orders.folder), "PYTHONPATH": paths},
-                start_new_session=True,
-            ),
+        paths, self.started = os.pathsep.join(sys.path), time.monotonic()
+        self.process = subprocess.Popen(
+            [sys.executable, "-Pc", "from service.workers.child import main; main()", self.name],
+            stdin=subprocess.PIPE,
+            bufsize=0,
+            pass_fds=self.files,
+            env=os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(self.orders.folder), "PYTHONPATH": paths},
+            start_new_session=True,
         )
         assert self.process.stdin
         with suppress(BrokenPipeError):

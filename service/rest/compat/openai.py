@@ -99,12 +99,8 @@ def _parse(name: str, body: bytes, content_type: str) -> Form:
 
 
 def _images(parts: list[object]) -> list[bytes]:
-    images = []
-    for part in parts:
-        match part:
-            case {"image_url": {"url": url}} | {"image_url": str(url)}:
-                images.append(decode_base64(url))
-    return images
+    urls = [part["image_url"] for part in parts if isinstance(part, dict) and part.get("image_url")]
+    return [decode_base64(url.get("url") if isinstance(url, dict) else url) for url in urls]
 
 
 def _refuse_all_but_text(fields: dict[str, Any]) -> None:
