@@ -4,9 +4,8 @@ import base64
 import csv
 import io
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from model.api.client import Failure
@@ -15,8 +14,7 @@ from model.text.escaping import as_cell, as_line, as_unicode
 from service.bulk.finding.listing import ImageFile
 from service.bulk.job import Format
 
-_SHORT_COLUMNS = ("path", "caption", "style", "confidence", "keywords", "alternatives", "model", "error")
-_COLUMNS = (*_SHORT_COLUMNS, "kind", "text", "tags", "reliability", "details")
+_HEADER = "path,caption,style,confidence,keywords,alternatives,model,error,kind,text,tags,reliability,details"
 
 
 @dataclass(frozen=True)
@@ -29,16 +27,15 @@ class Layout:
     footer: str = ""
 
 
-def layout_of(kind: Format, bare: bool = False, short: bool = False) -> Layout:
-    """`bare` leaves the path out of plain text. `short` ends CSV at the column `error`."""
+def layout_of(kind: Format, bare: bool = False) -> Layout:
+    """`bare` leaves the path out of plain text."""
     match kind:
         case Format.TEXT:
             return Layout(_bare_text if bare else _text)
         case Format.JSONL:
             return Layout(_json_line)
         case Format.CSV:
-            columns = _SHORT_COLUMNS if short else _COLUMNS
-            return Layout(partial(_csv_row, columns), header=",".join(columns) + "\n")
+            return Layout(_csv_row, header=_HEADER + "\n")
         case Format.COCO:
             return Layout(_coco_entry, header="[\n", separator=",", footer="]\n")
 
@@ -72,10 +69,10 @@ def _json_line(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     return json.dumps(names | outcome.model_dump(mode="json")) + "\n"
 
 
-def _csv_row(columns: Sequence[str], item: ImageFile, outcome: CaptionReply | Failure) -> str:
+def _csv_row(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     cells = {"error": outcome.detail} if isinstance(outcome, Failure) else _cells(outcome)
     cells["path"], row = str(item.path), io.StringIO()
-    values = (as_cell(cells.get(column, "")) for column in columns)
+    values = (as_cell(cells.get(column, "")) for column in _HEADER.split(","))
     csv.writer(row, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(values)
     return row.getvalue()
 

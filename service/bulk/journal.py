@@ -57,9 +57,9 @@ class Journal:
             self._scrub()
 
     @property
-    def has_short_rows(self) -> bool:
-        """Whether its output was begun when CSV had eight columns. It keeps them until it starts afresh."""
-        return self.format is not None and self._db.execute("PRAGMA user_version").fetchone() == (0,)
+    def has_eight_columns(self) -> bool:
+        """Whether its output is CSV that ends at `error`, as it first did. `take_up` adds the other five."""
+        return self.format is Format.CSV and self._db.execute("PRAGMA user_version").fetchone() == (0,)
 
     @property
     def format(self) -> Format | None:
@@ -73,8 +73,9 @@ class Journal:
 
     def take_up(self, job: Job, afresh: bool) -> None:
         """Failures are always forgotten, so that they are tried again."""
-        if afresh or self.format is None:
-            self._db.execute("PRAGMA user_version = 1")
+        if self.has_eight_columns:
+            self._db.execute("UPDATE outcomes SET text = rtrim(text, char(10)) || ?", (',""' * 5 + "\n",))
+        self._db.execute("PRAGMA user_version = 1")
         self._db.execute("DELETE FROM outcomes WHERE ? OR caption IS NULL", (afresh,))
         self._db.execute("DELETE FROM job")
         self._db.execute("INSERT INTO job VALUES (?, ?)", (job.format.value, job.wording))

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -49,7 +50,7 @@ class ResultsFile:
 
     def __init__(self, path: Path, journal: Journal) -> None:
         self._path, self.journal = path, journal
-        self.layout = layout_of(journal.format or Format.TEXT, short=journal.has_short_rows)
+        self.layout = layout_of(journal.format or Format.TEXT)
         self._separator = ""
 
     def is_ours(self) -> bool:
@@ -57,6 +58,8 @@ class ResultsFile:
             return True
         if self.journal.format is None:
             return False
+        if self.journal.has_eight_columns:
+            self.layout = replace(self.layout, header=self.layout.header.partition(",kind")[0] + "\n")
         footer = self.layout.footer.encode()
         with self._path.open("rb") as file:
             file.seek(_common_length(file, self._pieces()))

@@ -139,7 +139,7 @@ def test_other_wording_is_not_mixed_into_an_output(caption):
     assert "2 captioned" in caption(*other).stderr
 
 
-def test_a_csv_with_eight_columns_keeps_them_until_it_starts_afresh(caption):
+def test_a_csv_with_eight_columns_gets_the_others_once(caption):
     (old,) = library("a.png")
     header = "path,caption,style,confidence,keywords,alternatives,model,error\n"
     row = '"photos/a.png","A dog.","human-annotated","0.5","dog","","starter",""\n'
@@ -151,18 +151,15 @@ def test_a_csv_with_eight_columns_keeps_them_until_it_starts_afresh(caption):
         stamp = f"{old.stat().st_size} {old.stat().st_mtime_ns}"
         db.execute("INSERT INTO outcomes VALUES (1, ?, ?, 'A dog.', ?)", (bytes(old), stamp, row))
 
-    def widths():
-        return [len(cells) for cells in csv.reader(Path("out.csv").read_text().splitlines())]
-
+    assert caption("photos", "-o", "out.csv", "--style=typo").exit_code == 2
+    assert Path("out.csv").read_text() == header + row
     for done, name in enumerate(["b.png", "c.png"], 1):
         library(name)
         assert f"1 captioned, {done} already done" in caption("photos", "-o", "out.csv").stderr
-        assert Path("out.csv").read_text().startswith(header + row)
-    assert widths() == [8] * 4
+    rows = list(csv.reader(Path("out.csv").read_text().splitlines()))
+    assert [len(cells) for cells in rows] == [13] * 4
+    assert rows[1] == next(csv.reader([row])) + [""] * 5
     assert "1 captioned, 2 already done" in caption("photos", "-o", "out.csv", "--xmp").stderr  # For tags.
-    caption("photos", "-o", "out.csv", "--restart")
-    assert widths() == [13] * 4
-    assert "3 already done" in caption("photos", "-o", "out.csv").stderr
 
 
 def test_two_runs_cannot_share_an_output(caption):
