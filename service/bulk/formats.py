@@ -6,6 +6,7 @@ import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from model.api.client import Failure
@@ -31,7 +32,7 @@ def layout_of(kind: Format, bare: bool = False) -> Layout:
     """`bare` leaves the path out of plain text."""
     match kind:
         case Format.TEXT:
-            return Layout(_bare_text if bare else _text)
+            return Layout(partial(_text, bare))
         case Format.JSONL:
             return Layout(_json_line)
         case Format.CSV:
@@ -40,18 +41,12 @@ def layout_of(kind: Format, bare: bool = False) -> Layout:
             return Layout(_coco_entry, header="[\n", separator=",", footer="]\n")
 
 
-def _captions(outcome: CaptionReply | Failure) -> list[str]:
+def _text(bare: bool, item: ImageFile, outcome: CaptionReply | Failure) -> str:
     if isinstance(outcome, Failure):
-        return []
-    return [outcome.caption, *(one.caption for one in outcome.alternatives)]
-
-
-def _bare_text(item: ImageFile, outcome: CaptionReply | Failure) -> str:
-    return "".join(f"{as_line(caption)}\n" for caption in _captions(outcome))
-
-
-def _text(item: ImageFile, outcome: CaptionReply | Failure) -> str:
-    return "".join(f"{as_line(str(item.path))}\t{as_line(caption)}\n" for caption in _captions(outcome))
+        return ""
+    start = "" if bare else f"{as_line(str(item.path))}\t"
+    captions = [outcome.caption, *(one.caption for one in outcome.alternatives)]
+    return "".join(f"{start}{as_line(caption)}\n" for caption in captions)
 
 
 def json_path(path: Path) -> dict[str, str]:

@@ -19,13 +19,10 @@ def run(job: Job, connect: Connect) -> int:
     """The number of files that failed. `connect` is called only if there is work for it."""
     with list_images(job.selection, job.shard) as images, open_output(job) as output:
         report = Report(Tally.CAPTIONED, images.passed_over)
-        delivery, left = Delivery(job, output, images.namesakes, report), 0
+        delivery = Delivery(job, output, images.namesakes, report)
         for shot in images.left():
-            for item in shot:
-                if delivery.catch_up(item):
-                    images.mark_finished(item)
-                else:
-                    left += 1
+            images.mark_finished(*filter(delivery.catch_up, shot))
+        left = sum(map(len, images.left()))
         showing = report.showing(left, silent=job.quiet or (job.one_file and left > 0))
 
         async def work(connection: AbstractAsyncContextManager[Backend]) -> None:

@@ -34,20 +34,19 @@ def search(
 ) -> None:
     """Find photos by what they show, best first. New and changed photos are indexed on the way."""
     from service.bulk.formats import json_path
-    from service.bulk.search.run import open_searcher
+    from service.bulk.search.run import open_search
 
     with folders.explaining_errors():
         if not query.strip():
             raise UnicapError('The query is empty. Say what to find: unicap search "a dog on a beach" FOLDER')
         settings = folders.model_settings(model_flags, url)
         connect = folders.connector(context, settings, url, api_key, concurrency, patience)
-        with open_searcher(
-            Selection(tuple(paths), tuple(exclude or ()), follow_links), connect, quiet
-        ) as one:
+        selection = Selection(tuple(paths), tuple(exclude or ()), follow_links)
+        with open_search(selection, connect, quiet) as (find, failed):
             for text in filter(None, map(str.strip, sys.stdin if query == "-" else [query])):
-                for match in one.search(as_unicode(text), limit):
-                    row = {"query": as_unicode(text), **json_path(match.path), "score": round(match.score, 4)}
-                    print(json.dumps(row) if as_json else as_line(str(match.path)))
+                for path, score in find(as_unicode(text), limit):
+                    row = {"query": as_unicode(text), **json_path(path), "score": round(score, 4)}
+                    print(json.dumps(row) if as_json else as_line(str(path)))
                 print(end="\n" if query == "-" and not as_json else "", flush=True)
-    if one.failed:
+    if failed:
         raise typer.Exit(folders.SOME_FAILED)

@@ -79,8 +79,8 @@ class ImageList:
         for (place,) in self._db.execute("SELECT place FROM images WHERE wanted AND problem IS NULL"):
             yield Path(os.fsdecode(place))
 
-    def mark_finished(self, item: ImageFile) -> None:
-        self._db.execute("INSERT INTO finished VALUES (?)", (bytes(item.place),))
+    def mark_finished(self, *items: ImageFile) -> None:
+        self._db.executemany("INSERT INTO finished VALUES (?)", [(bytes(item.place),) for item in items])
 
     def _add(self, argument: int, root: Path, found: Found) -> None:
         path, twin = found.path, None

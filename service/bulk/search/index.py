@@ -12,8 +12,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from model.arrays import Floats
 from model.errors import UnicapError
 from model.files import default_cache_dir
@@ -114,11 +112,6 @@ def open_index(encoder: str, clock: Callable[[], float] = time.time) -> Iterator
             yield index
         finally:
             index.save()
-
-
-def as_matrix(vectors: bytes | bytearray, count: int) -> Floats:
-    """[count, width], from what `PhotoIndex.vector` gave, joined."""
-    return np.frombuffer(vectors, "<f2").reshape(count, -1).astype(np.float32)
 
 
 class IndexFiller:
