@@ -2,7 +2,6 @@
 
 import importlib.util
 import sys
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -135,7 +134,6 @@ def _check_out(out: Path, base: Path) -> None:
 
 
 def main() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         if importlib.util.find_spec("tensorboard") is None:
             raise UnicapError("unicap-train needs the extra [train]. In the checkout: pip install '.[train]'")

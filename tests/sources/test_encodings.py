@@ -1,9 +1,11 @@
 import io
+import re
 import tarfile
 
 import pytest
 
-from tests.sources.reading import read_clean, write
+from model.errors import DataError
+from tests.sources.reading import read, read_clean, write
 
 LAYOUTS = {
     "t.csv": "image,caption\na.jpg,{}\n",
@@ -33,18 +35,31 @@ def saved(photos, name, caption, encoding):
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-@pytest.mark.parametrize(("caption", "encoding"), [("Mały pies", "cp1250"), ("走る犬", "shift_jis")])
+@pytest.mark.parametrize(
+    ("caption", "encoding"),
+    [("Mały pies", "cp1250"), ("走る犬", "shift_jis"), ("A café", "utf-16"), ("A café", "utf-32")],
+)
 def test_every_format_follows_the_encoding_key(photos, name, caption, encoding):
     assert read_clean(saved(photos, name, caption, encoding), encoding=encoding)[0][1] == caption
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_windows_1252_is_assumed_with_a_warning_that_names_the_key(photos, name):
-    with pytest.warns(UnicodeWarning, match="`encoding`"):
-        assert read_clean(saved(photos, name, "A café", "cp1252"))[0][1] == "A café"
+@pytest.mark.parametrize(
+    ("caption", "encoding"), [("A café", "cp1252"), ("A dog", "utf-16"), ("A dog", "utf-16-le")]
+)
+def test_what_is_not_utf8_is_refused_with_the_keys_name(photos, name, caption, encoding):
+    path, message = saved(photos, name, caption, encoding), "is not UTF-8.*`encoding`"
+    if name == "t.tar":  # Among millions of samples, one bad one does not stop the run.
+        samples, [(_, reason)] = read(path)
+        assert not samples
+        assert re.search(message, reason)
+    else:
+        with pytest.raises(DataError, match=message):
+            read(path)
 
 
-def test_joined_files_need_not_agree(tmp_path):
-    data = b"Plain\n" * 20_000 + "A café\n".encode("utf-8-sig") + "A piñata\n".encode("cp1252")
-    with pytest.warns(UnicodeWarning, match="t.txt:20002 is not UTF-8"):
-        assert read_clean(write(tmp_path / "t.txt", data))[-2:] == [(None, "A café"), (None, "A piñata")]
+def test_the_line_at_fault_is_named_and_joined_files_keep_no_mark(tmp_path):
+    data = b"Plain\n" * 20_000 + "A café\n".encode("utf-8-sig")
+    assert read_clean(write(tmp_path / "t.txt", data))[-1] == (None, "A café")
+    with pytest.raises(DataError, match=r"t\.txt:20002 is not UTF-8"):
+        read(write(tmp_path / "t.txt", data + "A piñata\n".encode("cp1252")))

@@ -23,7 +23,6 @@ FILES = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::UnicodeWarning")
 @pytest.mark.parametrize("name", FILES)
 @given(position=st.floats(0, 1), removed=st.integers(0, 8), added=st.binary(max_size=4))
 @example(position=0.0, removed=0, added=b"")

@@ -6,7 +6,7 @@ from train.sources import Sample, Source, read_source
 
 
 def test_sidecars_of_both_kinds_in_nested_folders(photos):
-    write(photos / "a.txt", "One\r\nTwo\r\n".encode("utf-16"))
+    write(photos / "a.txt", "One\r\nTwo\r\n".encode("utf-8-sig"))
     write(photos / "b.jpg.TXT", "Three")
     write(photos / "more/d.JPG", "d")
     write(photos / "more/d.txt", "Four")

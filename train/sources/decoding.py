@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import re
-import warnings
 import zlib
 from collections.abc import Iterator
 from itertools import islice
@@ -20,7 +19,11 @@ _OTHER_FILES = (
     (b"version https://git-lfs", "a Git LFS pointer, not the data. Run `git lfs pull`"),
     ((b"\xff\xd8\xff", b"\x89PNG", b"%PDF"), "not a text file. Name a caption file, a folder or tar shards"),
 )
-_NOT_UTF8 = re.compile("[\udc80-\udcff]+")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]|\0.\0")  # Undecoded bytes, or the zeros of UTF-16.
+
+
+class EncodingError(DataError):
+    """It stops a run, since to skip such files would drop just the captions with accents."""
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
@@ -57,29 +60,21 @@ def decode(data: bytes, name: str, encoding: str | None) -> str:
 
 
 def _lines(stream: Any, name: str, encoding: str | None) -> Iterator[tuple[int, str]]:
-    head, warned = stream.peek(32), False
     for magic, advice in _OTHER_FILES:
-        if head.startswith(magic):
+        if stream.peek(32).startswith(magic):
             raise DataError(f"{name} is {advice}.")
-    codec = encoding or json.detect_encoding(head)  # UTF-8, UTF-16 or UTF-32, with a mark or without.
-    errors = "surrogateescape" if codec.startswith("utf-8") and not encoding else "replace"
     try:
-        with io.TextIOWrapper(stream, codec, errors) as text:
-            for number, read in enumerate(text, 1):
-                line, assumed = _NOT_UTF8.subn(_as_windows_1252, read.rstrip("\n").lstrip("\ufeff"))
-                if assumed and not warned:
-                    warned = True
-                    message = (
-                        f"{name}:{number} is not UTF-8, so Windows-1252 was assumed. If that is wrong, "
-                        "save the file as UTF-8, or for captions set `encoding` (--encoding), such as cp1250."
+        with io.TextIOWrapper(
+            stream, encoding or "utf-8", "replace" if encoding else "surrogateescape"
+        ) as text:
+            for number, line in enumerate(text, 1):
+                if not encoding and _NOT_UTF8.search(line):
+                    raise EncodingError(
+                        f"{name}:{number} is not UTF-8. Save it as UTF-8, or for captions set `encoding` "
+                        "(--encoding), such as cp1252 or utf-16."
                     )
-                    warnings.warn(message, UnicodeWarning, stacklevel=1)
-                yield number, line
+                yield number, line.rstrip("\n").lstrip("\ufeff")
     except (LookupError, UnicodeError) as error:
-        raise DataError(
-            f"Cannot read {name} as {codec}: {error}. Correct `encoding` (--encoding)."
+        raise EncodingError(
+            f"Cannot read {name} as {encoding}: {error}. Correct `encoding` (--encoding)."
         ) from error
-
-
-def _as_windows_1252(run: re.Match[str]) -> str:
-    return run[0].encode("utf-8", "surrogateescape").decode("cp1252", "replace")

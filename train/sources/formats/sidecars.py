@@ -5,7 +5,7 @@ from pathlib import Path
 
 from model.errors import DataError
 from train.sources.captions import clean_captions, why_no_caption
-from train.sources.decoding import read_lines
+from train.sources.decoding import EncodingError, read_lines
 from train.sources.folder_index import FolderIndex, open_index
 from train.sources.locating import is_image_name
 from train.sources.source import Sample, Skipped
@@ -41,6 +41,8 @@ def _captioned(image: Path, index: FolderIndex, encoding: str | None) -> Sample 
         return Skipped(str(image), "the image is a link to a file that is missing")
     try:
         lines = [line for _, line in read_lines(sidecar, encoding)]
+    except EncodingError:
+        raise
     except DataError as error:
         return Skipped(str(sidecar), str(error))
     if captions := clean_captions(lines):
