@@ -1,9 +1,9 @@
 // Taking the captions away: on the clipboard, or as files that `unicap-train add-style` reads.
 
+import { downloadZip } from "./client-zip-2.5.1.js"; // index.js of the npm package, unchanged.
 import { copyButton } from "./clipboard.js";
 import { byId, count } from "./dom.js";
 import { nameFor } from "./names.js";
-import { zip } from "./zip.js";
 
 const COLUMNS = [
   "file_name",
@@ -114,7 +114,7 @@ async function withPhotos(photos, missing) {
       .slice(0, 1)
       .arrayBuffer()
       .catch(() => false);
-    if (readable && file.size) files.push([safePath(name), file]);
+    if (readable && file.size) files.push([name, file]);
     else lost.push(name);
   }
   if (lost.length) missing.push(`${count(lost.length, "file")} moved or changed since: ${lost.join(", ")}`);
@@ -132,7 +132,16 @@ function sidecars(photos) {
     const edited = results.filter((result) => result.edit);
     const lines = (edited.length ? edited : [results[0]]).map(({ text }) => `${text}\n`);
     const alone = claims.get(stem(name).toLowerCase()).length === 1;
-    return [`${safePath(alone ? stem(name) : name)}.txt`, new Blob(lines)];
+    return [`${alone ? stem(name) : name}.txt`, new Blob(lines)];
+  });
+}
+
+/** `files` is a list of [name, Blob]. */
+async function zip(files) {
+  if (files.length >= 0xffff) throw new Error("A zip made here holds up to 65,534 files. Download a CSV.");
+  const response = downloadZip(files.map(([name, input]) => ({ name: safePath(name), input })));
+  return response.blob().catch(() => {
+    throw new Error("The browser has no room for this zip. Download the sidecars alone, or a CSV.");
   });
 }
 
