@@ -23,3 +23,25 @@ DUMP = """async () => {
     database.close();
     return {name, version, tables};
 }"""
+
+# It leaves the database open as `database`, as a tab of the page would.
+FILL = """async ({name, version, tables}) => {
+    const real = (value) => {
+        if (value === null || typeof value !== "object") return value;
+        if (value.$undefined) return undefined;
+        if (value.$file) {
+            const bytes = Uint8Array.from(atob(value.$file.base64), (byte) => byte.charCodeAt(0));
+            return new File([bytes], value.$file.name, value.$file);
+        }
+        return Array.isArray(value) ? value.map(real) : Object.fromEntries(real(Object.entries(value)));
+    };
+    const request = indexedDB.open(name, version);
+    request.onupgradeneeded = () => {
+        for (const [table, rows] of Object.entries(tables)) {
+            const store = request.result.createObjectStore(table);
+            for (const [key, value] of rows) store.put(real(value), key);
+        }
+    };
+    await new Promise((done) => (request.onsuccess = done));
+    window.database = request.result;
+}"""
