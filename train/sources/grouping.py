@@ -37,13 +37,11 @@ def group_by_image(
     """Bad rows come first, as they are met; then the images, in the order of their first mention."""
     pairs = iter(pairs)
     first: list[Pair] = []
-    for pair in pairs:
+    while len(first) < _NAMES_TO_PROBE and (pair := next(pairs, None)):
         if isinstance(pair, Skipped):
             yield pair
-            continue
-        first.append(pair)
-        if len(first) == _NAMES_TO_PROBE:
-            break
+        else:
+            first.append(pair)
     if not first:
         return
 

@@ -146,12 +146,10 @@ def _read_folder(source: Source) -> Iterator[Sample | Skipped]:
             f'{folder} has the splits {", ".join(sorted(names))}. Choose, as in split = "train", '
             "or set `path` to a caption file."
         )
-    elif any((each / name).is_file() for each in inner for name in _METADATA_NAMES):
+    elif listed := {each for each in inner for name in _METADATA_NAMES if (each / name).is_file()}:
         for each in inner:
-            if any((each / name).is_file() for name in _METADATA_NAMES):
-                yield from _read_folder(source.model_copy(update={"path": each}))
-            else:
-                yield from read_sidecars(each, source.encoding)
+            own = source.model_copy(update={"path": each})
+            yield from _read_folder(own) if each in listed else read_sidecars(each, source.encoding)
     else:
         yield from _read_sidecar_folder(source)
 

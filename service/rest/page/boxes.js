@@ -76,14 +76,9 @@ export class Boxes {
     this.#layer.setPointerCapture(down.pointerId);
     on("pointermove", (event) => place(outline, box(event)));
     on("pointerup", (event) => {
-      const [x0, y0, x1, y1] = box(event);
-      if (Math.min(x1 - x0, y1 - y0) < LEAST_DRAG) return;
-      this.#set([
-        ...this.regions,
-        box(event)
-          .map((edge) => edge.toFixed(3))
-          .join(","),
-      ]);
+      const edges = box(event);
+      if (Math.min(edges[2] - edges[0], edges[3] - edges[1]) < LEAST_DRAG) return;
+      this.#set([...this.regions, edges.map((edge) => edge.toFixed(3)).join(",")]);
     });
     on("lostpointercapture", () => {
       drag.abort();

@@ -179,10 +179,7 @@ export class Card {
       one.edit || one.style === justEdited || one.element.querySelector(".caption:focus");
     const others = [...this.#everyResult.values()].filter((one) => !this.#wanted.includes(one) && stays(one));
     const results = (this.results = [...this.#wanted, ...others]);
-    arrange(
-      this.#part(".captions"),
-      results.map((result) => result.element),
-    );
+    arrange(this.#part(".captions"), results);
     for (const result of results) result.compareBoxes(this.#boxes.regions);
     const errors = new Set(results.filter((one) => one.state === "failure").map((one) => one.error));
     this.#part(".failure").hidden = !errors.size;

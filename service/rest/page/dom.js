@@ -11,12 +11,12 @@ export function fillList(list, texts) {
   list.replaceChildren(...texts.map(item));
 }
 
-/** Makes `elements` the children of `parent`. The one with the focus is never moved, since that would take it. */
-export function arrange(parent, elements) {
-  const wanted = new Set(elements);
+/** Makes the items' elements the children of `parent`. The one with the focus is not moved: it would lose it. */
+export function arrange(parent, items) {
+  const wanted = new Set(items.map((item) => item.element));
   for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
   let next = parent.firstElementChild;
-  for (const element of elements) {
+  for (const element of wanted) {
     if (element === next || element.contains(document.activeElement)) next = element.nextElementSibling;
     else parent.insertBefore(element, next);
   }

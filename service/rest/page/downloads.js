@@ -5,17 +5,7 @@ import { copyButton } from "./clipboard.js";
 import { byId, count } from "./dom.js";
 import { nameFor } from "./names.js";
 
-const COLUMNS = [
-  "file_name",
-  "caption",
-  "style",
-  "edited",
-  "kind",
-  "reliability",
-  "confidence",
-  "tags",
-  "text",
-];
+const COLUMNS = "file_name caption style edited kind reliability confidence tags text".split(" ");
 const FILES = {
   csv: ["captions.csv", csv],
   jsonl: ["captions.jsonl", (photos) => new Blob(rows(photos).map((row) => `${JSON.stringify(row)}\n`))],
@@ -88,7 +78,7 @@ function rows(photos) {
 }
 
 function csv(photos) {
-  const table = rows(photos).map(({ tags = [], text = [], ...row }) => {
+  const table = rows(photos).map(({ tags, text, ...row }) => {
     const cells = {
       ...row,
       tags: tags.map((tag) => tag.word).join(", "),

@@ -5,7 +5,7 @@ import { count, fillList } from "./dom.js";
 export function showFacts(element, reply) {
   element.hidden = !reply;
   if (!reply) return;
-  const { kind, tags = [], text = [], details = [], keywords } = reply;
+  const { kind, tags, text, details = [], keywords } = reply;
   const notPhoto = kind && kind !== "photo" && kind !== "other";
   const words = [...(notPhoto ? [kind] : []), ...tags.map((tag) => tag.word)];
   const once = [...Map.groupBy(words, (word) => word.toLowerCase()).values()].map(([word]) => word);

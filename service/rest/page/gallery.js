@@ -115,10 +115,7 @@ export class Gallery {
     // The card that is being typed in stays where it is on the screen.
     const field = byId("photos").querySelector(":is(.caption, input):focus");
     const top = field?.getBoundingClientRect().top;
-    arrange(
-      byId("photos"),
-      this.cards.map((card) => card.element),
-    );
+    arrange(byId("photos"), this.cards);
     if (field) scrollBy(0, field.getBoundingClientRect().top - top);
   }
 

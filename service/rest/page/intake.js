@@ -9,24 +9,17 @@ const UNWANTED = /^(\.|(@eaDir|#recycle|\$RECYCLE\.BIN|__MACOSX)$)/i;
 /** `onFiles` gets a list of {file, name}, and how many files in the folders were not pictures. */
 export function watchForFiles({ onFiles, onLink }) {
   const take = (found) => {
-    const wanted = found.filter(
-      ({ name }) =>
-        !name
-          .split("/")
-          .slice(1)
-          .some((part) => UNWANTED.test(part)),
-    );
+    const isUnwanted = (part, depth) => depth > 0 && UNWANTED.test(part);
+    const wanted = found.filter(({ name }) => !name.split("/").some(isUnwanted));
     // A file that was chosen by itself is tried whatever its name.
     const pictures = wanted.filter(
       ({ name }) => !name.includes("/") || SUFFIXES.some((end) => name.toLowerCase().endsWith(end)),
     );
     onFiles(pictures, wanted.length - pictures.length);
   };
-  for (const [button, picker] of [
-    ["choose", "picker"],
-    ["choose-folder", "folder-picker"],
-  ].map((ids) => ids.map(byId))) {
-    button.addEventListener("click", () => picker.click());
+  const pickers = { choose: byId("picker"), "choose-folder": byId("folder-picker") };
+  for (const [id, picker] of Object.entries(pickers)) {
+    byId(id).addEventListener("click", () => picker.click());
     picker.addEventListener("change", () => {
       const found = [...picker.files].map(named);
       take(picker.webkitdirectory ? found.sort(byName) : found);
@@ -81,11 +74,9 @@ async function walk(entry) {
     return [{ file, name }];
   }
   const [reader, children] = [entry.createReader(), []];
+  const nextBatch = () => new Promise((resolve) => reader.readEntries(resolve, () => resolve([])));
   // Chromium hands over a hundred entries at a time.
-  for (
-    let batch;
-    (batch = await new Promise((resolve) => reader.readEntries(resolve, () => resolve([])))).length;
-  ) {
+  for (let batch; (batch = await nextBatch()).length;) {
     children.push(...batch.filter((child) => !UNWANTED.test(child.name)));
   }
   return (await Promise.all(children.sort(byName).map(walk))).flat();

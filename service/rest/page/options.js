@@ -127,11 +127,8 @@ export class OptionsForm {
 }
 
 function labelOf(field) {
-  const words = [...field.labels[0].childNodes].filter((node) => node.nodeType === Node.TEXT_NODE);
-  return words
-    .map((node) => node.data)
-    .join("")
-    .trim();
+  const texts = [...field.labels[0].childNodes].filter((node) => node.nodeType === Node.TEXT_NODE);
+  return texts.map((node) => node.data.trim()).join("");
 }
 
 function findProblem(field) {
@@ -140,12 +137,8 @@ function findProblem(field) {
     return `Give a ${field.step === "any" ? "" : "whole "}number from ${field.min} to ${field.max}.`;
   }
   const { most, characters } = field.dataset;
-  const entries = most
-    ? field.value
-        .split(",")
-        .map((entry) => entry.trim())
-        .filter(Boolean)
-    : [field.value];
+  const listed = field.value.split(",").flatMap((entry) => entry.trim() || []);
+  const entries = most ? listed : [field.value];
   if (entries.length > most) return `Give at most ${most}, not ${entries.length}.`;
   if (entries.some((entry) => [...entry].length > characters)) {
     return `Keep ${most ? "each" : "it"} to ${characters} characters or fewer.`;

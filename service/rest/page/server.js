@@ -93,12 +93,8 @@ async function send(path, request, seconds) {
   try {
     const signal = AbortSignal.any([late.signal, request.signal].filter(Boolean));
     const response = await fetch(path, { ...request, signal });
-    return {
-      ok: response.ok,
-      status: response.status,
-      headers: response.headers,
-      body: await response.blob(),
-    };
+    const { ok, status, headers } = response;
+    return { ok, status, headers, body: await response.blob() };
   } catch {
     throw new Error(
       late.signal.aborted ? `The server did not answer within ${seconds} seconds.` : UNREACHABLE,

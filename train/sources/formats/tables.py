@@ -28,8 +28,7 @@ def read_table(source: Source) -> Iterator[Sample | Skipped]:
     head = first_lines(source.path, source.encoding)
     if not head:
         return
-    header = _find_header(source, head)
-    if header is None:
+    if not (header := _find_header(source, head)):
         header, source = _number_columns(source, head)
     if not any(header.names):
         return
