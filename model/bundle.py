@@ -92,10 +92,8 @@ def save_bundle(bundle: Bundle, folder: Path) -> None:
         _KEYWORD_VECTORS: safetensors.numpy.save(vectors),
     }
     digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    # An older unicap can serve a bundle that has nothing of format 2 in it.
-    version = FORMAT_VERSION if bundle.manifest.writing or bundle.manifest.names else 1
     manifest = bundle.with_manifest(
-        format_version=version, sha256=digests, keyword_template=dictionary.template
+        format_version=FORMAT_VERSION, sha256=digests, keyword_template=dictionary.template
     ).manifest
     files[_MANIFEST] = manifest.model_dump_json(indent=2).encode() + b"\n"
     try:

@@ -24,6 +24,7 @@ def folder(tmp_path):
 def test_a_bundle_comes_back_as_it_was_saved(folder):
     saved, loaded = toy_bundle(), load_bundle(folder)
     torch.testing.assert_close(loaded.network.state_dict(), saved.network.state_dict(), atol=1e-3, rtol=1e-3)
+    assert loaded.manifest.format_version == 2
     assert loaded.tokenizer.pieces == saved.tokenizer.pieces
     assert loaded.dictionary.words == saved.dictionary.words
     assert (loaded.dictionary.vectors * saved.dictionary.vectors).sum(1).min() > 0.9999
