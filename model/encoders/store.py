@@ -3,7 +3,6 @@
 import multiprocessing
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection
@@ -73,15 +72,18 @@ class ClipStore:
     def variant(self, spec: ClipSpec, tower: Tower, variant: Variant) -> Path:
         """The tower's ONNX file, exported on first use and again if it is found damaged."""
         path = self.cache_dir / "onnx" / f"{tower}-{export_id(spec, variant)}.onnx"
-        if path.is_file() and _is_whole(path):
+        record = path.with_suffix(".crc32")  # A graph with damaged weights would still load.
+        exported = path.is_file() and record.is_file()
+        if exported and record.read_bytes() == _checksum(path):
             return path
         export, console = self._exporter(spec, tower, variant), Console(stderr=True, markup=False)
-        reason = f" again, since {path} is damaged" if path.is_file() else "; this happens once"
+        reason = f" again, since {path} is damaged" if exported else "; this happens once"
         console.print(f"Preparing the {tower} encoder {spec.label}{reason}.", soft_wrap=True)
         try:
             with atomic_path(path) as draft, console.status("Fetching and exporting to ONNX"):
                 self.run(partial(export, draft))
-                _record_checksum(path, _checksum(draft))
+                with atomic_path(record) as record_draft:
+                    record_draft.write_bytes(_checksum(draft))
         except OSError as error:
             raise EncoderError(
                 f"Cannot write {path}: {error.strerror}. Set UNICAP_CACHE_DIR to a writable folder."
@@ -99,29 +101,9 @@ class ClipStore:
         return partial(export_tower, spec, tower, variant, self.clip_dir)
 
 
-def _is_whole(graph: Path) -> bool:
-    """A graph with damaged weights still loads, so each has a checksum beside it."""
-    with suppress(FileNotFoundError):
-        return graph.with_suffix(".crc32").read_bytes() == _checksum(graph)
-    import onnx  # Version 0.1.0 wrote no checksum. Its graphs are kept if they are well formed.
-
-    try:
-        onnx.checker.check_model(graph)
-    except onnx.checker.ValidationError:
-        return False
-    with suppress(OSError):  # The cache may be read-only.
-        _record_checksum(graph, _checksum(graph))
-    return True
-
-
 def _checksum(graph: Path) -> bytes:
     crc = 0
     with graph.open("rb") as file:
         while block := file.read(2**20):
             crc = zlib.crc32(block, crc)
     return b"%08x" % crc
-
-
-def _record_checksum(graph: Path, checksum: bytes) -> None:
-    with atomic_path(graph.with_suffix(".crc32")) as draft:
-        draft.write_bytes(checksum)

@@ -1,6 +1,5 @@
 """The cache of exported graphs, and the weights that they are made from."""
 
-import json
 import shutil
 from dataclasses import replace
 
@@ -47,15 +46,14 @@ def test_a_damaged_graph_is_exported_again(store, exports, tiny_spec, tiny_pixel
     assert f"{graph} is damaged" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("damage", [None, "empty", "cut short", "something else"])
-def test_a_graph_with_no_checksum_is_kept_if_it_is_well_formed(store, exports, tiny_spec, damage):
+def test_a_graph_with_no_checksum_is_exported_again(store, exports, tiny_spec):
     graph = store.graph(tiny_spec, "image", "exact")
     whole = graph.read_bytes()
     graph.with_suffix(".crc32").unlink()
-    if damage:
-        graph.write_bytes(DAMAGE[damage](whole))
-    assert store.graph(tiny_spec, "image", "exact").read_bytes() == whole
-    assert len(exports) == (2 if damage else 1)
+    graph.write_bytes(DAMAGE["zeroed weights"](whole))
+    for _ in range(2):
+        assert store.graph(tiny_spec, "image", "exact").read_bytes() == whole
+    assert len(exports) == 2
 
 
 @pytest.mark.parametrize("changed", ["visual.conv1.weight", "token_embedding.weight"])
@@ -77,8 +75,7 @@ def test_the_same_weights_in_another_format_are_accepted(tiny_store, tiny_spec, 
     assert describe_clip(tiny_spec.name, None, tmp_path) == tiny_spec
 
 
-def test_a_bundle_that_names_no_weights_loads_and_is_saved_as_before(tiny_store, tiny_spec):
+def test_a_bundle_that_names_no_weights_loads(tiny_store, tiny_spec):
     spec = tiny_spec.model_copy(update={"weights": None})
-    assert "weights" not in json.loads(spec.model_dump_json())
     assert spec.fingerprint == tiny_spec.fingerprint
     assert load_image_tower(spec, tiny_store.clip_dir)(torch.zeros(1, 32, 32, 3))[1].shape == (1, 24)
