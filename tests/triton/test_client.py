@@ -14,6 +14,7 @@ from model.encoders.triton.client import TritonImageEncoder
 from model.encoders.triton.configs import Serving
 from model.encoders.triton.repository import export_repository
 from model.errors import EncoderError, EncoderUnavailableError
+from model.features import pool_grid
 from tests.triton.dns import name_server
 from tests.triton.server import CHECKOUT, TritonServer, eventually
 
@@ -93,6 +94,26 @@ def test_follows_a_model_that_is_unloaded_and_returns_with_smaller_batches(
         export_repository(server.repository, tiny_spec, tiny_store, Serving(cpu_only=True, max_batch_size=2))
         control.load_model("clip_image")
     assert len(encoder.encode(tiny_pixels).vector) == 9
+
+
+def test_follows_a_repository_that_is_replaced_by_one_that_does_not_pool(
+    server, tiny_spec, tiny_store, tiny_pixels
+):
+    pooled = pool_grid(
+        OnnxImageEncoder(tiny_spec, tiny_store, "exact", threads=1).encode(tiny_pixels).grid, 3
+    )
+    with closing(TritonImageEncoder(server.url, tiny_spec, timeout=30, grid_side=3)) as encoder:
+        reconnect(server, encoder)
+        grid = encoder.encode(tiny_pixels).grid
+        np.testing.assert_allclose(grid, pooled, atol=2e-3)
+        np.testing.assert_array_equal(grid, grid.half().float())  # It came in fp16.
+
+        export_repository(server.repository, tiny_spec, tiny_store, Serving(cpu_only=True, max_batch_size=2))
+        with InferenceServerClient(server.url) as control:
+            control.load_model("clip_image")
+        with pytest.raises(EncoderUnavailableError, match="Try again"):
+            encoder.encode(tiny_pixels)
+        np.testing.assert_allclose(encoder.encode(tiny_pixels).grid, pooled, atol=1e-5)
 
 
 def test_server_that_hangs_is_unavailable(server, tiny_spec, tiny_pixels):

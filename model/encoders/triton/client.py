@@ -1,11 +1,10 @@
 """CLIP's towers on a Triton server, over gRPC."""
 
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,8 +29,6 @@ from model.encoders.triton.configs import (
 )
 from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
 from model.features import ImageFeatures, pool_grid
-
-Part = TypeVar("Part")
 
 _CHECK_SECONDS = 2.0
 
@@ -60,7 +57,7 @@ class _Served:
     outputs: frozenset[str]
 
 
-class _TritonModel(ABC, Generic[Part]):
+class _TritonModel:
     """Connects on first use. `timeout` is the most seconds that one `encode` waits for its features."""
 
     _model: str
@@ -81,13 +78,13 @@ class _TritonModel(ABC, Generic[Part]):
     def check(self) -> None:
         self._ask_what_is_served()
 
-    def _infer(self, items: np.ndarray) -> list[Part]:
-        deadline = time.monotonic() + self._timeout
-        served = self._served or self._served_or_unavailable()
+    def _infer(self, items: np.ndarray, outputs: Sequence[str]) -> list[Floats]:
+        """Each output for all the items, which are sent in batches that Triton takes."""
+        deadline, size = time.monotonic() + self._timeout, self._known().max_batch_size
         try:
-            return [
-                self._infer_part(items[start : start + served.max_batch_size], served, deadline)
-                for start in range(0, len(items), served.max_batch_size)
+            parts = [
+                self._request(items[start : start + size], outputs, deadline)
+                for start in range(0, len(items), size)
             ]
         except InferenceServerException as error:
             if any(words in _message(error).lower() for words in _BUSY_MESSAGES):
@@ -96,12 +93,13 @@ class _TritonModel(ABC, Generic[Part]):
                 raise EncoderUnavailableError(
                     f"Triton at {self._url} gave no answer within {self._timeout:g} s. Try again shortly."
                 ) from error
-            # The server may have been replaced, in which case its config explains more than its error.
-            if self._served_or_unavailable().max_batch_size < min(served.max_batch_size, len(items)):
-                return self._infer(items)
+            # The server may have been replaced. Its config then explains more, and suits the next request.
+            self._served = None
+            self._known()
             raise EncoderUnavailableError(
                 f"Triton at {self._url} failed: {_message(error)}. Try again, and see Triton's log."
             ) from error
+        return [np.concatenate(output, dtype=np.float32) for output in zip(*parts, strict=True)]
 
     def close(self) -> None:
         self._client.close()
@@ -109,22 +107,18 @@ class _TritonModel(ABC, Generic[Part]):
     def _new_client(self) -> Any:
         return InferenceServerClient(self._url, channel_args=list(_CHANNEL_OPTIONS))
 
-    @abstractmethod
-    def _infer_part(self, items: np.ndarray, served: _Served, deadline: float) -> Part:
-        """The features of no more items than Triton takes at once."""
-
     def _request(self, items: np.ndarray, outputs: Sequence[str], deadline: float) -> list[Any]:
         name, kind = self._input
         given = InferInput(name, list(items.shape), kind).set_data_from_numpy(items)
         wanted = [InferRequestedOutput(output) for output in outputs]
         seconds = max(deadline - time.monotonic(), 0.001)
         result = self._client.infer(self._model, [given], self._version, wanted, client_timeout=seconds)
-        return [result.as_numpy(output).astype(np.float32) for output in outputs]
+        return [result.as_numpy(output) for output in outputs]
 
-    def _served_or_unavailable(self) -> _Served:
+    def _known(self) -> _Served:
         """To a request, a server with the wrong encoder is as good as none."""
         try:
-            return self._ask_what_is_served()
+            return self._served or self._ask_what_is_served()
         except EncoderError as error:
             raise EncoderUnavailableError(str(error)) from error
 
@@ -168,7 +162,7 @@ class _TritonModel(ABC, Generic[Part]):
         )
 
 
-class TritonImageEncoder(_TritonModel[ImageFeatures]):
+class TritonImageEncoder(_TritonModel):
     """With `grid_side` the grid comes pooled: by Triton and in fp16, if its repository has that output."""
 
     _model, _input = model_name("image"), ("pixels", "UINT8")
@@ -178,24 +172,13 @@ class TritonImageEncoder(_TritonModel[ImageFeatures]):
         self._side = grid_side
 
     def encode(self, pixels: Pixels) -> ImageFeatures:
-        parts = self._infer(pixels)
-        return ImageFeatures(torch.cat([one.grid for one in parts]), torch.cat([one.vector for one in parts]))
-
-    def _infer_part(self, items: np.ndarray, served: _Served, deadline: float) -> ImageFeatures:
-        if self._side and (pooled := pooled_output(self._side)) in served.outputs:
-            try:
-                return ImageFeatures(
-                    *map(torch.from_numpy, self._request(items, [pooled, "vector"], deadline))
-                )
-            except InferenceServerException as error:
-                # During a rollout, this replica may lack what the one that was asked has.
-                if pooled not in _message(error):
-                    raise
-        grid, vector = map(torch.from_numpy, self._request(items, ["grid", "vector"], deadline))
+        if self._side and (pooled := pooled_output(self._side)) in self._known().outputs:
+            return ImageFeatures(*map(torch.from_numpy, self._infer(pixels, [pooled, "vector"])))
+        grid, vector = map(torch.from_numpy, self._infer(pixels, ["grid", "vector"]))
         return ImageFeatures(pool_grid(grid, self._side), vector)
 
 
-class TritonTextEncoder(_TritonModel[Floats]):
+class TritonTextEncoder(_TritonModel):
     """Only the tokenizer runs here. It comes from `clip_dir`, or else the model hub."""
 
     _model, _input = model_name("text"), ("tokens", "INT64")
@@ -205,11 +188,7 @@ class TritonTextEncoder(_TritonModel[Floats]):
         super().__init__(url, spec, timeout)
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        return np.concatenate(self._infer(self._tokenize(texts).numpy()))
-
-    def _infer_part(self, items: np.ndarray, served: _Served, deadline: float) -> Floats:
-        vectors: Floats = self._request(items, ["vector"], deadline)[0]
-        return vectors
+        return self._infer(self._tokenize(texts).numpy(), ["vector"])[0]
 
 
 def _message(error: InferenceServerException) -> str:
