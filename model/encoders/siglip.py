@@ -12,8 +12,11 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from model.encoders.download import download
-from model.encoders.spec import SiglipRelease
+from model.encoders.spec import SIGLIP
 from model.errors import EncoderError
+
+COMMIT = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+WEIGHTS = "4494b72287877288"  # Their digest, once loaded.
 
 _CONTEXT_LENGTH = 64
 _END_ID = 1
@@ -43,35 +46,35 @@ _RENAMES = (
 )
 
 
-def load_model(release: SiglipRelease, folder: Path | None) -> Any:
+def load_model(folder: Path | None) -> Any:
     import open_clip
 
-    config = open_clip.get_model_config(release.preset)
+    config = open_clip.get_model_config("ViT-B-16-SigLIP")
     del config["custom_text"]
     with torch.device("meta"):  # Random weights would only be overwritten.
         model = open_clip.CustomTextCLIP(**config)
-    model.load_state_dict(_to_open_clip(load_file(_file(release, "model.safetensors", folder))), assign=True)
+    model.load_state_dict(_to_open_clip(load_file(_file("model.safetensors", folder))), assign=True)
     with suppress(OSError, EncoderError):
-        _file(release, "tokenizer.json", folder)  # Fetched now, so that the first score needs no network.
+        _file("tokenizer.json", folder)  # Fetched now, so that the first score needs no network.
     for module in model.modules():
         if isinstance(module, torch.nn.GELU):
             module.approximate = "tanh"  # As the weights were trained; open_clip's preset has erf.
     return model
 
 
-def load_tokenizer(release: SiglipRelease, folder: Path | None) -> Callable[[Sequence[str]], Tensor]:
+def load_tokenizer(folder: Path | None) -> Callable[[Sequence[str]], Tensor]:
     """The text tower reads its last position, so every text is padded to the full context."""
-    tokenizer = Tokenizer.from_file(str(_file(release, "tokenizer.json", folder)))
+    tokenizer = Tokenizer.from_file(str(_file("tokenizer.json", folder)))
     tokenizer.enable_truncation(_CONTEXT_LENGTH)
     tokenizer.enable_padding(length=_CONTEXT_LENGTH, pad_id=_END_ID)
     return lambda texts: torch.tensor([tokenizer.encode(text).ids for text in texts])
 
 
-def _file(release: SiglipRelease, name: str, folder: Path | None) -> Path:
+def _file(name: str, folder: Path | None) -> Path:
     if folder is None:
-        return download(release.repository, release.commit, name)
+        return download(SIGLIP, COMMIT, name)
     if not (folder / name).is_file():
-        raise EncoderError(f"{folder} has no {name}. Copy it from {release.repository} on the model hub.")
+        raise EncoderError(f"{folder} has no {name}. Copy it from {SIGLIP} on the model hub.")
     return folder / name
 
 

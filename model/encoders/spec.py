@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 from model.arrays import Floats, Pixels
 from model.images import Preprocessing
@@ -40,7 +39,7 @@ class ClipSpec(BaseModel):
     grid_width: int
     vector_width: int
     # A digest of the weights that the bundle was trained with, where `name` does not pin them.
-    weights: str | None = Field(default=None, exclude_if=lambda digest: digest is None)
+    weights: str | None = None
 
     @property
     def preprocessing(self) -> Preprocessing:
@@ -56,28 +55,8 @@ class ClipSpec(BaseModel):
         return hashlib.sha256(fields.encode()).hexdigest()[:16]
 
     def available(self, precision: Precision) -> Precision:
-        """The precision that really runs."""
-        return precision if encoder_traits(self.name).has_fast_graph else "exact"
-
-
-@dataclass(frozen=True)
-class SiglipRelease:
-    """Weights on the model hub that `siglip.py` converts."""
-
-    repository: str
-    commit: str
-    preset: str  # open_clip's name for the architecture.
-    weights: str  # Their digest, once loaded.
-
-
-@dataclass(frozen=True)
-class EncoderTraits:
-    """The defaults are those of any encoder that open_clip loads and describes itself."""
-
-    spec: ClipSpec | None = None
-    release: SiglipRelease | None = None
-    has_fast_graph: bool = False
-    clip_s_weight: float = 2.5  # For ViT-B/32, where a true caption's cosine is about 0.3.
+        """The precision that really runs: only SigLIP has a fast graph."""
+        return precision if self.name == SIGLIP else "exact"
 
 
 SIGLIP_SPEC = ClipSpec(
@@ -91,21 +70,6 @@ SIGLIP_SPEC = ClipSpec(
     grid_width=768,
     vector_width=768,
 )
-
-_ENCODERS = {
-    SIGLIP: EncoderTraits(
-        SIGLIP_SPEC,
-        SiglipRelease(
-            SIGLIP, "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", "ViT-B-16-SigLIP", "4494b72287877288"
-        ),
-        has_fast_graph=True,
-        clip_s_weight=7.0,  # A true caption's cosine is about 0.115.
-    )
-}
-
-
-def encoder_traits(name: str) -> EncoderTraits:
-    return _ENCODERS.get(name, EncoderTraits())
 
 
 class ImageEncoder(Protocol):

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from model.encoders import siglip
-from model.encoders.spec import ClipSpec, encoder_traits
+from model.encoders.spec import SIGLIP, SIGLIP_SPEC, ClipSpec
 from model.errors import EncoderError
 
 TextTokenizer = Callable[[Sequence[str]], Tensor]
@@ -65,8 +65,8 @@ def load_clip(name: str, pretrained: str | None, folder: Path | None = None) -> 
     import open_clip
 
     with _translated_errors(name):
-        if release := encoder_traits(name).release:
-            return siglip.load_model(release, folder).eval()
+        if name == SIGLIP:
+            return siglip.load_model(folder).eval()
         if folder is not None:
             name, pretrained = f"local-dir:{folder}", None
         return open_clip.create_model(name, pretrained, require_pretrained=True).eval()
@@ -85,8 +85,8 @@ def load_text_tower(spec: ClipSpec, folder: Path | None = None) -> TextTower:
 def load_tokenizer(spec: ClipSpec, folder: Path | None = None) -> TextTokenizer:
     """The text tower's own tokenizer, which need not be the decoder's."""
     with _translated_errors(spec.name):
-        if release := encoder_traits(spec.name).release:
-            return siglip.load_tokenizer(release, folder)
+        if spec.name == SIGLIP:
+            return siglip.load_tokenizer(folder)
         import open_clip
 
         tokenizer: TextTokenizer = open_clip.get_tokenizer(f"local-dir:{folder}" if folder else spec.name)
@@ -95,8 +95,8 @@ def load_tokenizer(spec: ClipSpec, folder: Path | None = None) -> TextTokenizer:
 
 def describe_clip(name: str, pretrained: str | None, folder: Path | None = None) -> ClipSpec:
     """Find a model's preprocessing and output shapes by running it once."""
-    if known := encoder_traits(name).spec:
-        return known
+    if name == SIGLIP:
+        return SIGLIP_SPEC
     clip = load_clip(name, pretrained, folder)
     config = clip.visual.preprocess_cfg
     size = config["size"] if isinstance(config["size"], int) else config["size"][0]
@@ -128,8 +128,8 @@ def weights_digest(clip: nn.Module) -> str:
 
 def _load_checked(spec: ClipSpec, folder: Path | None) -> Any:
     """Other weights of the same shapes would load, and give fluent captions of nothing."""
-    clip, release = load_clip(spec.name, spec.pretrained, folder), encoder_traits(spec.name).release
-    wanted = release.weights if release and folder else spec.weights  # The hub's copy is pinned already.
+    clip = load_clip(spec.name, spec.pretrained, folder)
+    wanted = siglip.WEIGHTS if spec.name == SIGLIP and folder else spec.weights  # The hub's copy is pinned.
     if wanted and (found := weights_digest(clip)) != wanted:
         raise EncoderError(
             f"The weights in {folder or 'the model hub'} [{found}] are not those of {spec.label} that the "

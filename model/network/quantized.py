@@ -15,7 +15,7 @@ from onnx import TensorProto, ValueInfoProto, helper
 from torch import Tensor
 
 from model.arrays import Floats
-from model.encoders.export.graph import Graph
+from model.encoders.export.graph import Graph, as_model
 from model.network.captioner import Captioner
 from model.network.layers import CacheWrite
 from model.network.prompt import Prompt
@@ -76,11 +76,7 @@ class QuantizedLayers:
                 *(half for one in caches for half in one.halves),
             ]
         outputs = [helper.make_tensor_value_info(result.name, TensorProto.FLOAT, None) for result in results]
-        model = helper.make_model(
-            helper.make_graph(graph.nodes, "decoder", ports, outputs, graph.constants),
-            opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)],
-            ir_version=9,
-        )
+        model = as_model(helper.make_graph(graph.nodes, "decoder", ports, outputs, graph.constants))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = options.enable_cpu_mem_arena = False  # Every step has new shapes.

@@ -11,7 +11,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from model.arrays import Floats
-from model.encoders.spec import ClipSpec, encoder_traits
+from model.encoders.spec import SIGLIP, ClipSpec
 from model.errors import BundleError
 from model.files import atomic_path
 
@@ -32,7 +32,8 @@ class ClipMetric:
 
     @classmethod
     def untuned(cls, spec: ClipSpec) -> Self:
-        return cls("CLIP-S", spec.fingerprint, encoder_traits(spec.name).clip_s_weight)
+        """The published 2.5 is for ViT-B/32, where a true caption's cosine is near 0.3; SigLIP's is 0.115."""
+        return cls("CLIP-S", spec.fingerprint, 7.0 if spec.name == SIGLIP else 2.5)
 
     def images(self, vectors: Floats) -> Floats:
         return self._project(vectors, 0)

@@ -13,7 +13,8 @@ from model.encoders.download import download
 from model.encoders.export.half_graph import to_half
 from model.encoders.merging import MergingTower
 from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
-from model.encoders.spec import SIGLIP, SIGLIP_SPEC, encoder_traits
+from model.encoders.siglip import COMMIT
+from model.encoders.spec import SIGLIP, SIGLIP_SPEC
 from model.encoders.store import ClipStore
 from model.encoders.torch_encoder import TorchImageEncoder
 from model.encoders.towers import load_clip, load_image_tower, load_text_tower, load_tokenizer
@@ -81,8 +82,8 @@ def test_tensorrt_supports_every_operator_and_type_of_the_image_graph():
 
 
 def test_a_folder_is_taken_only_with_the_published_weights(tmp_path):
-    release, copy = encoder_traits(SIGLIP).release, tmp_path / "model.safetensors"
-    shutil.copyfile(download(release.repository, release.commit, copy.name), copy)
+    copy = tmp_path / "model.safetensors"
+    shutil.copyfile(download(SIGLIP, COMMIT, copy.name), copy)
     load_image_tower(SIGLIP_SPEC, tmp_path)
     with copy.open("r+b") as file:
         file.seek(-4, io.SEEK_END)

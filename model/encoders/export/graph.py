@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from torch import Tensor
 
 # Seven bits: on x86 without VNNI, full-range int8 weights overflow the 16-bit partial sums.
@@ -87,8 +87,7 @@ class Graph:
             [value(port.name, port.kind, ["batch", *port.shape]) for port in ports],
             weights,
         )
-        opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
-        return helper.make_model(batch, opset_imports=opsets, ir_version=9)
+        return as_model(batch)
 
     def _constant(self, value: Any) -> str:
         array = value.numpy() if isinstance(value, Tensor) else np.asarray(value)
@@ -97,3 +96,8 @@ class Graph:
         name = f"constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(array, name))
         return name
+
+
+def as_model(graph: GraphProto) -> ModelProto:
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=9)
