@@ -5,26 +5,32 @@ from collections import deque
 from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 from pydantic import BaseModel, ValidationError
 from pydantic.dataclasses import dataclass
 
-from model.api.pacing import BusyError, Retry, Window
-from model.api.proxies import proxy_for, unusable_proxy
+from model.api.pacing import BusyError, Retry, Window, retry_after
 from model.api.reply import CaptionReply
 from model.errors import OptionError, UnicapError
 from model.options import Options
 
 Body = TypeVar("Body", bound=BaseModel)
 
-__all__ = ["Client", "Failure", "Retry", "Served", "bearer", "caption_in_order"]
+__all__ = ["Client", "Failure", "Retry", "Served", "base_url", "bearer", "caption_in_order"]
 
 _BUSY = (429, 502, 503)  # 502 is a proxy's word for a service that is restarting.
 _BAD_IMAGE = (400, 413, 415)
 _UNLUCKY = (408, 500, 504)  # The image's fault or the moment's; a few tries tell which.
 _TRIES = 3
 _LATE = 504
+
+# It stands in for httpx's own message, which may quote the proxy's password.
+UNUSABLE_PROXY = (
+    "The proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY cannot be used. Correct it, or set NO_PROXY='*'. "
+    "A socks5:// proxy needs `pip install httpx[socks]`."
+)
 
 
 @dataclass(frozen=True)
@@ -62,14 +68,16 @@ class Client:
     """Any error that it raises should stop the run. Call `aclose` when done."""
 
     def __init__(self, url: str, api_key: str | None, retry: Retry | None = None) -> None:
-        self._base, self._retry, self._window = _base(url), retry or Retry(), Window()
-        self._proxy = proxy_for(self._base)
+        self._base, self._retry, self._window = base_url(url), retry or Retry(), Window()
+        # httpx refuses to start beside a socks:// proxy, even for a host that NO_PROXY exempts.
+        exempt = proxy_bypass(self._base.host) or proxy_bypass(self._base.netloc.decode())
+        self._proxied = not exempt and not getproxies().keys().isdisjoint((self._base.scheme, "all"))
         self._connect = partial(
             httpx.AsyncClient,
             base_url=self._base,
             headers=bearer(api_key),
             verify=httpx.create_ssl_context(),
-            trust_env=self._proxy is not None,  # Else httpx fails on proxies that it would not even use.
+            trust_env=self._proxied,
         )
         # An httpx client for each request in flight: a shared pool's work grows with the square of its size.
         self._idle: list[httpx.AsyncClient] = []
@@ -127,8 +135,8 @@ class Client:
     async def _send(self, route: httpx.URL | str, body: bytes | str | None = None) -> httpx.Response:
         try:
             http = self._idle.pop() if self._idle else self._connect()
-        except (ImportError, ValueError, httpx.InvalidURL) as error:
-            raise unusable_proxy(self._base) from error
+        except (ImportError, ValueError, httpx.InvalidURL):
+            raise UnicapError(UNUSABLE_PROXY) from None
         http.timeout = httpx.Timeout(self._seconds, connect=10)
         try:
             if body is None:
@@ -144,18 +152,18 @@ class Client:
             self._idle.append(http)
         # The service's own refusals are JSON.
         is_foreign = response.is_error and "json" not in response.headers.get("Content-Type", "")
-        if self._proxy and is_foreign and not self._has_answered:
+        if self._proxied and is_foreign and not self._has_answered:
             raise self._silence(f"status {response.status_code}")
         self._has_answered = True
         return response
 
     def _silence(self, cause: str) -> UnicapError:
-        through = f" through the proxy in {self._proxy}" if self._proxy else ""
+        through = " through the proxy" if self._proxied else ""
         detail = f"No answer from {self._base.netloc.decode()}{through}: {cause}."
         if self._has_answered:
             return BusyError(detail)
         # Not retried: a wrong address is likelier than a restart.
-        bypass = f" To go past the proxy, set NO_PROXY={self._base.host}." if self._proxy else ""
+        bypass = f" To go past the proxy, set NO_PROXY={self._base.host}." if self._proxied else ""
         return UnicapError(f"{detail} Check --url, and that the service is running.{bypass}")
 
 
@@ -187,7 +195,7 @@ def caption_in_order(
             runner.run(close())
 
 
-def _base(url: str) -> httpx.URL:
+def base_url(url: str) -> httpx.URL:
     refusal = UnicapError(f"--url {url} is not an address. Write it as http://host:port.")
     try:
         base = httpx.URL((url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/caption"))
@@ -214,8 +222,7 @@ async def _once(image: bytes) -> AsyncIterator[bytes]:
 def _read(response: httpx.Response, kind: type[Body]) -> Body:
     status, host = response.status_code, response.url.netloc.decode()
     if status in _BUSY:
-        asked = response.headers.get("Retry-After", "")
-        raise BusyError(_failure(response).detail, int(asked) if asked.isdecimal() else 1)
+        raise BusyError(_failure(response).detail, retry_after(response.headers))
     if status == 401:
         raise UnicapError(f"{host} wants a valid API key. Set --api-key or UNICAP_API_KEY.")
     if status == 422:

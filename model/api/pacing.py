@@ -4,9 +4,11 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import TypeVar
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from model.errors import UnicapError
 
@@ -23,6 +25,11 @@ class BusyError(UnicapError):
         self.retry_after = retry_after
 
 
+def retry_after(headers: Mapping[str, str]) -> int:
+    asked = headers.get("Retry-After", "")
+    return int(asked) if asked.isdecimal() else 1
+
+
 class Retry:
     """Repeats calls that raise `BusyError`, until none has been answered for `seconds`.
 
@@ -34,24 +41,29 @@ class Retry:
         self._refused_since: float | None = None
 
     async def __call__(self, call: Callable[[], Awaitable[T]]) -> T:
-        while True:
-            try:
+        retrying = AsyncRetrying(retry=retry_if_exception_type(BusyError), wait=self._pause)
+        async for attempt in retrying:
+            with attempt:
                 result = await call()
-            except BusyError as busy:
-                self._refused_since = self._refused_since or time.monotonic()
-                left = self._refused_since + self._seconds - time.monotonic()
-                if left <= 0:
-                    raise UnicapError(f"Gave up after {self._seconds:g} s{self._hint}. {busy}") from busy
-                # Calls that were refused together should not all come back together.
-                pause = min(left, max(busy.retry_after, 0.05) * random.uniform(1, 1.5))
-            else:
-                self._refused_since = None
-                return result
-            await asyncio.sleep(pause)
+        self._refused_since = None
+        return result
+
+    def _pause(self, state: RetryCallState) -> float:
+        """tenacity's own stops and waits know one call, and neither the shared time nor `Retry-After`."""
+        busy = state.outcome.exception() if state.outcome else None
+        assert isinstance(busy, BusyError)
+        self._refused_since = self._refused_since or time.monotonic()
+        if (left := self._refused_since + self._seconds - time.monotonic()) <= 0:
+            raise UnicapError(f"Gave up after {self._seconds:g} s{self._hint}. {busy}") from busy
+        # Calls that were refused together should not all come back together.
+        return min(left, max(busy.retry_after, 0.05) * random.uniform(1, 1.5))
 
 
 class Window:
-    """How many requests may be out at once. It halves when one is too late, and grows back slowly."""
+    """How many requests may be out at once. It halves when one is too late, and grows back slowly.
+
+    Retrying alone would not do: a service that is too slow for the whole crowd is late for it every time.
+    """
 
     def __init__(self) -> None:
         self._size, self._out, self._peak = math.inf, 0, 0

@@ -4,11 +4,12 @@ import socket
 import subprocess
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from model.api.client import Client, Failure, Retry, caption_in_order
-from model.api.pacing import Window
+from model.api.pacing import BusyError, Window
 from model.errors import UnicapError
 from model.options import Options
 from tests.library.running import json_lines, library, numbered
@@ -89,28 +90,35 @@ def test_an_image_that_is_late_even_alone_fails_alone(caption, front):
 
 
 @pytest.mark.parametrize(
-    ("variable", "scheme"), [("ALL_PROXY", "socks5"), ("all_proxy", "socks4"), ("HTTP_PROXY", "http")]
+    ("variable", "start"),
+    [
+        ("ALL_PROXY", "socks5://me:secret"),
+        ("all_proxy", "socks://me:secret"),
+        ("HTTP_PROXY", "http://me:secret"),
+        ("HTTP_PROXY", "http://me:secret/with-a-slash"),
+    ],
 )
 def test_a_proxy_that_is_the_cause_is_named_and_can_be_bypassed(
-    caption, server, monkeypatch, variable, scheme
+    caption, server, monkeypatch, variable, start
 ):
     library("a.png")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv(variable, f"{scheme}://me:secret@127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv(variable, f"{start}@127.0.0.1:{deaf.getsockname()[1]}")
         result = caption("photos", "--url", server.url)
         assert result.exit_code == 2
-        assert f"proxy in {variable}" in result.stderr
-        assert "NO_PROXY=127.0.0.1" in result.stderr
+        assert "he proxy" in result.stderr
+        assert "set NO_PROXY=" in result.stderr
         assert "secret" not in result.stderr
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        assert caption("photos", "--url", server.url).exit_code == 0
+        for exempt in ("127.0.0.1", "*"):
+            monkeypatch.setenv("NO_PROXY", exempt)
+            assert caption("photos", "--url", server.url).exit_code == 0
 
 
 def test_a_proxy_that_cannot_reach_the_service_is_named(server, front, monkeypatch):
     front.statuses = iter([503])
     monkeypatch.setenv("http_proxy", front.url)
-    with pytest.raises(UnicapError, match="through the proxy in http_proxy: status 503"):
+    with pytest.raises(UnicapError, match="through the proxy: status 503"):
         list(caption_in_order(Client(server.url, None), Options(), [picture()]))
 
 
@@ -124,6 +132,21 @@ def test_a_caller_with_no_event_loop_gets_its_outcomes_in_order(server, front):
         server.http.post("/caption?max_tokens=6", content=picture(seed)).json()["caption"]
         for seed in range(3)
     ]
+
+
+def test_an_answer_to_any_call_renews_the_patience_of_all(monkeypatch):
+    retry, clock = Retry(10), SimpleNamespace(now=1)
+    monkeypatch.setattr("model.api.pacing.time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    async def unlucky():
+        clock.now += 6
+        if clock.now < 30:
+            await retry(lambda: asyncio.sleep(0))
+        raise BusyError("Full.", 0)
+
+    with pytest.raises(UnicapError, match=r"Gave up after 10 s\. Full\."):
+        asyncio.run(retry(unlucky))
+    assert clock.now == 37  # The first refusal that is 10 s or more after the last answer, at 25.
 
 
 def test_patience_runs_out_on_a_service_that_never_loads(caption, engine_of):

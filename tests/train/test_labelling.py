@@ -49,12 +49,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers["Authorization"], body))
+        self.server.headers = self.headers
         data = body["messages"][0]["content"][0]["image_url"]["url"].partition(",")[2]
         pixel = Image.open(io.BytesIO(base64.b64decode(data))).getpixel((0, 0))
         text = f"{COLOURS[2 - pixel.index(max(pixel))]}\nat {body['temperature']}."
         status, reply = self.server.script.pop(0) if self.server.script else (200, said(text))
         self.send_response(status)
         self.send_header("Retry-After", "0")
+        self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode())
 
@@ -86,6 +88,27 @@ def test_a_server_gives_a_greedy_caption_and_distinct_sampled_ones(server):
     }
 
 
+@pytest.mark.parametrize("key", [None, "sesame"])
+def test_what_is_set_for_openai_is_not_sent_to_the_teacher(server, monkeypatch, key):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "secret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: secret\nauthorization: Bearer secret")
+    assert run(*server.flags, *([f"--api-key={key}"] if key else [])).exit_code == 0
+    assert "secret" not in str(server.headers)
+    assert server.headers["Authorization"] == (key and f"Bearer {key}")
+    assert server.headers["Content-Type"] == "application/json"
+
+
+@pytest.mark.parametrize("start", ["socks://me:secret", "http://me:secret/with-a-slash"])
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(server, monkeypatch, start):
+    monkeypatch.setenv("all_proxy", f"{start}@127.0.0.1:{server.server_port}")
+    with pytest.raises(UnicapError, match="ALL_PROXY cannot be used") as caught:
+        run(*server.flags)
+    assert "secret" not in str(caught.value)
+    monkeypatch.setenv("no_proxy", "*")
+    assert run(*server.flags).exit_code == 0
+
+
 @pytest.mark.parametrize("lost", [1, 2, 40, 130])
 def test_a_killed_run_resumes_and_repeats_only_what_it_lost(server, lost):
     run(*server.flags)
@@ -98,7 +121,7 @@ def test_a_killed_run_resumes_and_repeats_only_what_it_lost(server, lost):
 
 def test_failed_pictures_are_listed_and_tried_again(server):
     Path("photos/broken.jpg").write_text("no picture")
-    server.script += [(400, {"error": "Too blue"}), (200, said("A cat on a", "length"))]
+    server.script += [(500, {"error": "Too blue"}), (200, said("A cat on a", "length"))]
     server.script += [(200, said("A bus. It is", "length"))]
     result = run(*server.flags)
     assert (result.exit_code, captions()) == (1, {"red": ("A bus.",)})
