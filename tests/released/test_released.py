@@ -1,4 +1,4 @@
-"""What users stored or built with the released commit e81b142 still works. write_files.py made the files."""
+"""What users stored or built with a release still works. The write_*.py scripts made the files."""
 
 import json
 import os
@@ -10,20 +10,20 @@ from pathlib import Path
 
 import pytest
 
-from model.bundle import load_bundle
+from model.bundle import load_bundle, save_bundle
 from model.encoders.spec import SIGLIP_SPEC
 from model.errors import DataError
-from model.options import Options
-from model.pipeline import Pipeline
-from model.runtime.hardware import Hardware
 from tests.released.behaviour import behaviour
+from tests.released.captions import captions
 from tests.servers import UNICAP, toy_server
-from tests.toys import CPU, ToyEncoder, picture, toy_pixels
+from tests.toys import CPU, picture, toy_pixels
 from tests.train.conftest import history, train
 from train.data.cache import FeatureCache, image_digest
 
 FILES = Path(__file__).with_name("e81b142")
 EXPECTED = json.loads((FILES / "expected.json").read_text())
+FORMAT_2 = Path(__file__).with_name("72546e6") / "bundle"
+FORMAT_2_EXPECTED = json.loads(FORMAT_2.with_suffix(".json").read_text())
 WRITTEN_IN = "/tmp/unicap-released/training"
 
 CLIENT = """
@@ -59,15 +59,37 @@ def edit(recipe, old, new):
     return recipe
 
 
-def test_a_bundle_gives_the_keywords_and_probabilities_that_it_gave_and_captions():
-    bundle = load_bundle(FILES / "bundle")
-    found = behaviour(bundle)
-    assert found["keywords"] == EXPECTED["keywords"]
-    assert found["log_probs"] == pytest.approx(EXPECTED["log_probs"], abs=1e-3)
-    (reply,), _ = Pipeline(bundle, ToyEncoder(), Hardware(CPU)).caption(
-        toy_pixels(1), [Options(max_tokens=6)]
-    )
-    assert reply.caption.endswith(".")
+@pytest.mark.parametrize(
+    ("folder", "expected"), [(FILES / "bundle", EXPECTED), (FORMAT_2, FORMAT_2_EXPECTED)]
+)
+def test_a_bundle_gives_the_keywords_and_probabilities_that_it_gave_and_is_saved_whole(
+    folder, expected, tmp_path
+):
+    stored = load_bundle(folder)
+    save_bundle(stored, tmp_path / "again")
+    again = load_bundle(tmp_path / "again")
+    for found in map(behaviour, (stored, again)):
+        assert found["keywords"] == expected["keywords"]
+        assert found["log_probs"] == pytest.approx(expected["log_probs"], abs=1e-3)
+    assert again.manifest == stored.with_manifest(format_version=2, sha256=again.manifest.sha256).manifest
+
+
+def test_a_bundle_of_format_1_gives_the_captions_that_it_gave():
+    """As e81b142 wrote them. Its weights are random, and elsewhere it stutters, which the search now bans."""
+    assert captions(load_bundle(FILES / "bundle"), toy_pixels(3)[1:], beam_size=1, max_tokens=3) == {
+        "human-annotated": ["Man cat woman.", "Man dog beach."],
+        "web-collected": ["Man cat woman.", "Dog man woman."],
+    }
+
+
+@pytest.mark.parametrize("precision", ["exact", "fast"])
+def test_a_bundle_of_format_2_gives_the_captions_that_it_gave_in_its_own_spelling(precision):
+    assert captions(load_bundle(FORMAT_2), toy_pixels(2), precision) == FORMAT_2_EXPECTED["captions"]
+
+
+def test_a_bundle_of_format_2_keeps_its_names():
+    (name,) = load_bundle(FORMAT_2).manifest.names
+    assert (name.phrase, name.kind, name.group) == ("the Turning Torso", "tower", "landmark")
 
 
 def test_a_feature_cache_gives_its_images_and_texts(recipe):
