@@ -23,9 +23,9 @@ from train.loop.resume import claim_run, claim_stage
 from train.loop.trainer import Objective, Trainer
 from train.objectives.scst import Scst
 from train.progress import say
-from train.recipe import DECODING, CrossEntropyStage, Recipe, ScstStage, Stage
+from train.recipe import DECODING, CrossEntropyStage, Recipe, ScstStage
 from train.regions.task import Regions
-from train.task import Captioning, Task
+from train.task import Task
 from train.text_only.stand_ins import TextOnly
 
 
@@ -41,7 +41,7 @@ def run_recipe(
         recipe, spec = recipe.model_copy(update={"model": base.architecture}), base.clip
     else:
         spec = describe_clip(recipe.encoder.name, recipe.encoder.pretrained, store.clip_dir)
-    task: Task = Regions() if recipe.model.regions else Captioning()
+    task = Regions() if recipe.model.regions else Task()
     with join_world(hardware.device) as world, ExitStack() as opened:
         with world.leader_first():
             if world.leader:
@@ -53,10 +53,9 @@ def run_recipe(
         latest = folder / "start"
         with world.leader_first():  # It may have text to embed.
             feed = Feed(space, TextOnly(space, load_bundle(latest)) if space.text_sources else None)
-        if recipe.training:
-            latest = _cross_entropy(task, feed, load_bundle(latest), recipe.training, adapter_rank > 0)
-        if recipe.scst:
-            latest = _scst(task, feed, load_bundle(latest), recipe.scst)
+        for stage in (recipe.training, recipe.scst):
+            if stage:
+                latest = _train(task, feed, load_bundle(latest), stage, styles_only=adapter_rank > 0)
         if world.leader:
             save_bundle(load_bundle(latest).with_manifest(**_decoding(recipe)), out)
             say(f"Wrote the bundle {out}. Serve it with: unicap serve {task.serve_flag} {out}")
@@ -84,43 +83,27 @@ def _decoding(recipe: Recipe) -> dict[str, object]:
     return {key: getattr(recipe if key in recipe.model_fields_set else base, key) for key in DECODING}
 
 
-def _cross_entropy(
-    task: Task, feed: Feed, bundle: Bundle, stage: CrossEntropyStage, styles_only: bool
+def _train(
+    task: Task, feed: Feed, bundle: Bundle, stage: CrossEntropyStage | ScstStage, styles_only: bool
 ) -> Path:
-    space = feed.space
+    """The folder of the stage's best bundle."""
+    space, recipe = feed.space, feed.space.recipe
     if styles_only:
         for name, weight in bundle.network.named_parameters():
             own = ".adapter." in name or name == "style_bias.weight"
             weight.requires_grad_(own or (name == "styles.weight" and bundle.network.config.style_token))
-    sampler = Sampler(
-        space.streams(space.sources), stage.batch_size, stage.min_human_share, space.recipe.seed
-    )
-    return _train(task, space, bundle, "cross-entropy", stage, task.objective(stage, feed, bundle), sampler)
-
-
-def _scst(task: Task, feed: Feed, bundle: Bundle, stage: ScstStage) -> Path:
-    space = feed.space
-    sources = [number for number in space.sources if space.recipe.sources[number].name in stage.sources]
-    sampler = Sampler(space.streams(sources), stage.batch_size, 0, space.recipe.seed)
-    return _train(task, space, bundle, "scst", stage, Scst(stage, feed, bundle, sources), sampler)
-
-
-def _train(
-    task: Task,
-    space: Workspace,
-    bundle: Bundle,
-    name: str,
-    stage: Stage,
-    objective: Objective,
-    sampler: Sampler,
-) -> Path:
-    folder, source = space.folder / name, space.recipe.validation
-    validate = partial(task.validate, space, source.style) if source else None
+    objective: Objective
+    if isinstance(stage, ScstStage):
+        sources = [number for number in space.sources if recipe.sources[number].name in stage.sources]
+        sampler = Sampler(space.streams(sources), stage.batch_size, 0, recipe.seed)
+        folder, objective, built_on = space.folder / "scst", Scst(stage, feed, bundle, sources), False
+    else:
+        sampler = Sampler(space.streams(space.sources), stage.batch_size, stage.min_human_share, recipe.seed)
+        folder, objective = space.folder / "cross-entropy", task.objective(stage, feed, bundle)
+        built_on = (space.folder / "scst" / "checkpoint.pt").exists()
+    validate = partial(task.validate, space, recipe.validation.style) if recipe.validation else None
     if space.world.leader:
         claim_stage(folder, stage, bundle.manifest)
-    built_on = name != "scst" and (space.folder / "scst" / "checkpoint.pt").exists()
-    Trainer(
-        bundle, stage, objective, sampler, validate, folder, space.world, space.recipe.seed, built_on
-    ).run()
+    Trainer(bundle, stage, objective, sampler, validate, folder, space.world, recipe.seed, built_on).run()
     space.world.mean(0)  # Wait until the leader has written the bundle.
     return folder / "best"

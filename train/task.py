@@ -1,6 +1,4 @@
-"""What a run needs to know about the kind of network that it trains, and the answer for captioning."""
-
-from typing import Protocol
+"""What a run needs to know about the kind of network that it trains."""
 
 from model.bundle import Bundle
 from train.data.collator import caption_images
@@ -12,33 +10,23 @@ from train.objectives.cross_entropy import CrossEntropy
 from train.recipe import CrossEntropyStage
 
 
-class Task(Protocol):
-    serve_flag: str
+class Task:
+    """Captioning whole pictures. `Regions` is the other kind."""
 
-    def prepare(self, space: Workspace) -> None:
-        """Refuse a recipe that the task cannot follow; then index and encode its data."""
-
-    def words(self, caption: str) -> str:
-        """The part of a training caption that the network learns to write."""
-
-    def objective(self, stage: CrossEntropyStage, feed: Feed, bundle: Bundle) -> Objective: ...
-
-    def validate(self, space: Workspace, style: str, bundle: Bundle) -> float:
-        """CIDEr on the validation set."""
-
-
-class Captioning:
     serve_flag = "--model"
 
     def prepare(self, space: Workspace) -> None:
+        """Refuse a recipe that the task cannot follow; then index and encode its data."""
         space.index()
 
     def words(self, caption: str) -> str:
+        """The part of a training caption that the network learns to write."""
         return caption
 
     def objective(self, stage: CrossEntropyStage, feed: Feed, bundle: Bundle) -> Objective:
         return CrossEntropy(stage, feed, bundle)
 
     def validate(self, space: Workspace, style: str, bundle: Bundle) -> float:
+        """CIDEr on the validation set."""
         digests, references = zip(*space.corpus.images(VALIDATION), strict=True)
         return corpus_cider(list(caption_images(bundle, space, digests, style)), references)

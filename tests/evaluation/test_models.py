@@ -1,7 +1,6 @@
 """The paths that run a network: a bundle, CLIP-S and the entity tagger."""
 
 import json
-import sys
 
 import numpy as np
 import pytest
@@ -104,10 +103,17 @@ def test_clip_scores_follow_their_formulas_and_name_the_backbone(score, referenc
     assert "needs the image red.png" in score(*flags)["left_out"]["clip"]
 
 
-def test_entities_without_transformers(run, references, perfect, monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(OptionError, match="pip install transformers"):
-        run("--references", references, "--captions", perfect, "--metrics", "entities")
+def test_a_tagger_that_cannot_be_loaded_is_named(run, references, perfect, tmp_path):
+    with pytest.raises(OptionError, match="set --entity-model"):
+        run(
+            "--references",
+            references,
+            "--captions",
+            perfect,
+            "--metrics=entities",
+            "--entity-model",
+            tmp_path,
+        )
 
 
 def test_the_tagger_counts_distinct_names_in_any_case(score, references, tmp_path):

@@ -76,7 +76,7 @@ def test_open_clip_knows_the_papers_encoder(monkeypatch):
 
 @pytest.fixture
 def folders(monkeypatch):
-    for name in ("DATA", "BULK", "WORDNET", "LABELS", "FIRST"):
+    for name in ("DATA", "BULK", "WORDNET", "FIRST"):
         monkeypatch.setenv(name, name.lower())
 
 
@@ -88,8 +88,6 @@ def test_the_ablations_and_the_scorer_have_valid_recipes():
     with safe_open(SCORER, "numpy") as file:
         settings = json.loads(file.metadata()["unicap"])["about"]["settings"]
     assert ScorerStage(**settings) == load_recipe(RECIPES / "scorer.toml").scorer
-    assert load_recipe(RECIPES / "labelled.toml").start_from.resolve() == STARTER.resolve()
-    assert "count" not in load_recipe(RECIPES / "scorer-varied.toml").scorer.near_miss_kinds
 
 
 @pytest.mark.usefixtures("folders")

@@ -1,7 +1,7 @@
 """Choosing the keywords: mined from text, or taken from lists."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -20,17 +20,12 @@ from train.sources.decoding import read_text
 
 NAMES_MODEL = "dslim/bert-base-NER"
 
-# Given (word, a sentence that uses it) pairs, says of each whether it names a person.
-NameFinder = Callable[[Sequence[tuple[str, str]]], list[bool]]
-
 _CUT = 0.35  # The byte-pair encoding has a whole token for a common word, and cuts a rare one up.
 _EVERYDAY = 1 / 2000  # Of the captions.
 _WORD = regex.compile(r"\p{L}{3,}")
 
 
-def choose_words(
-    config: Words, wordnet: WordNet | None = None, find_names: NameFinder | None = None
-) -> list[str]:
+def choose_words(config: Words, wordnet: WordNet | None = None) -> list[str]:
     """The lists' entries, the things, then the corpora's commonest words: `config.size` in all at most."""
     listed = [word for path in config.lists for word in read_word_list(path)]
     votes = _votes(config.things)
@@ -46,7 +41,7 @@ def choose_words(
         if isinstance(sample, Sample)
         for caption in sample.captions
     )
-    mined = mine_words(texts, config.min_count, (find_names or _ner) if config.remove_names else None)
+    mined = mine_words(texts, config.min_count, config.remove_names)
     _, *paragraphs = files("train.keywords").joinpath("blocked_words.txt").read_text("utf-8").split("\n\n")
     slurs, judgments = (set(paragraph.split()) for paragraph in paragraphs)
 
@@ -90,7 +85,7 @@ def read_word_list(path: Path) -> list[str]:
     return [" ".join(line.lower().split()) for line in lines if line.strip()]
 
 
-def mine_words(texts: Iterable[str], min_count: int, find_names: NameFinder | None) -> list[str]:
+def mine_words(texts: Iterable[str], min_count: int, remove_names: bool) -> list[str]:
     """Lower-cased unigrams, commonest first, less function words and people's names."""
     counts: Counter[str] = Counter()
     capitalised: Counter[str] = Counter()  # The surplus of capitalised uses within a sentence.
@@ -108,14 +103,15 @@ def mine_words(texts: Iterable[str], min_count: int, find_names: NameFinder | No
         word for word, count in counts.most_common() if count >= min_count and word not in FUNCTION_WORDS
     ]
     proper = [word for word in words if word in examples and capitalised[word] >= 0]
-    if find_names is None or not proper:
+    if not (remove_names and proper):
         return words
-    verdicts = find_names([examples[word] for word in proper])
+    verdicts = _are_people([examples[word] for word in proper])
     names = {word for word, is_name in zip(proper, verdicts, strict=True) if is_name}
     return [word for word in words if word not in names]
 
 
-def _ner(uses: Sequence[tuple[str, str]]) -> list[bool]:
+def _are_people(uses: Sequence[tuple[str, str]]) -> list[bool]:
+    """Of each word, given with a sentence that uses it."""
     from transformers import logging, pipeline
 
     logging.set_verbosity_error()  # Or it reports the checkpoint's unused pooler.

@@ -24,9 +24,6 @@ class History:
         for name, value in figures.items():
             self._board.add_scalar(name, value, step)
 
-    def __enter__(self) -> "History":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._board is not None:
             self._board.close()

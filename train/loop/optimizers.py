@@ -14,7 +14,10 @@ _BETAS = (0.9, 0.98)
 
 
 class Lamb(Optimizer):
-    """Adam's update, rescaled for each matrix to that matrix's norm (You et al., 2020). Works on shards."""
+    """Adam's update, rescaled for each matrix to that matrix's norm (You et al., 2020). Works on shards.
+
+    PyTorch has none, and stored checkpoints hold this one's state.
+    """
 
     def __init__(self, groups: Iterable[dict[str, Any]], lr: float) -> None:
         super().__init__(groups, {"lr": lr, "weight_decay": 0.0})

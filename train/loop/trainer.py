@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -68,7 +69,7 @@ class Trainer:
         if at.step >= stage.steps and not settled:  # `steps` may have been lowered to finish early.
             self._keep_if_best(network, start, at.step, best)
         with (
-            History(self.folder, at.step, self.world.leader) as history,
+            closing(History(self.folder, at.step, self.world.leader)) as history,
             progress_bar(f"Training {self.folder.name}", stage.steps, at.step, self.world.leader) as advance,
         ):
             for step in range(at.step + 1, stage.steps + 1):

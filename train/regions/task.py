@@ -21,11 +21,12 @@ from train.objectives.cross_entropy import token_loss
 from train.recipe import CrossEntropyStage
 from train.regions.chunks import Chunked, chunked, plain, well_boxed
 from train.regions.crops import Crops
+from train.task import Task
 
 _VALIDATION_BATCH = 128
 
 
-class Regions:
+class Regions(Task):
     serve_flag = "--regions-model"
 
     def prepare(self, space: Workspace) -> None:

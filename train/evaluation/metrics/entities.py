@@ -1,4 +1,4 @@
-"""Named entities in captions, found by a BERT tagger through the optional package transformers."""
+"""Named entities in captions, found by a BERT tagger through transformers."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,10 +11,8 @@ TAGGER = "dslim/bert-base-NER-uncased"
 
 class EntityFinder:
     def __init__(self, name: str = TAGGER) -> None:
-        try:
-            import transformers
-        except ImportError as error:
-            raise MetricUnavailableError("it needs transformers. Run `pip install transformers`.") from error
+        import transformers  # Slow, and only this metric needs it.
+
         try:
             self._tag: Any = transformers.pipeline(
                 "token-classification", model=name, aggregation_strategy="first"

@@ -103,7 +103,10 @@ def score_objects(
 
 
 def _plurals(name: str) -> list[str]:
-    """Every ending that might apply. A form that is no word, such as "giraves", matches nothing."""
+    """Every ending that might apply. A form that is no word, such as "giraves", matches nothing.
+
+    `pluralizer` gives one form only, and so misses the "persons" of COCO's own references.
+    """
     return [re.sub(ending, plural, name) for ending, plural in _PLURALS]
 
 
