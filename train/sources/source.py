@@ -47,8 +47,10 @@ class Sample:
     def read_image(self) -> bytes:
         if self.image is None:
             raise DataError(f"{self.key} is a caption without an image. Use a source that has images.")
+        if isinstance(self.image, bytes):
+            return self.image
         try:
-            return self.image if isinstance(self.image, bytes) else self.image.read_bytes()
+            return self.image.read_bytes()
         except OSError as error:
             raise DataError(
                 f"Cannot read {self.image}: {error.strerror}. Restore the file or remove its captions."
