@@ -11,14 +11,14 @@ import numpy as np
 import torch
 from PIL import Image
 
-from model.arrays import Pixels
-from model.bundle import Bundle
+from model.bundle.folder import Bundle
+from model.contract.arrays import Pixels
+from model.encoders.features import pool_grid
 from model.encoders.onnx_encoder import OnnxImageEncoder
 from model.encoders.store import ClipStore
 from model.encoders.towers import load_image_tower
-from model.features import pool_grid
-from model.keywords import KeywordIndex
 from model.network import Prompt
+from model.perception.keywords import KeywordIndex
 from model.runtime.cores import available_cores
 from model.text.tokenizer import END
 

@@ -1,6 +1,6 @@
 """`unicap serve` with a constant in place of the model: python -m benchmarks.constant serve [FLAGS]
 
-Everything but the pipeline is real. A batch takes a fixed time and no processor, much as on a GPU.
+Everything but the networks is real. A batch takes a fixed time and no processor, much as on a GPU.
 """
 
 import os
@@ -9,10 +9,14 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
-from model.api.reply import CaptionReply, Keyword, Tag
-from model.arrays import Pixels
-from model.options import Options
-from model.pending import StageSeconds
+import numpy as np
+
+from model.contract.arrays import Pixels
+from model.contract.options import Options
+from model.contract.reply import Alternative, Keyword
+from model.contract.sight import Decoding, Evidence, Match, Sight
+from model.perception.stored import RECOGNITION, read_names, read_prompts, read_things
+from model.writers.voice import Voice
 from service.settings import Settings
 
 if TYPE_CHECKING:
@@ -21,50 +25,62 @@ if TYPE_CHECKING:
 BATCH_MS = "CONSTANT_BATCH_MS"  # The variable that sets a batch's time.
 USUAL_BATCH_MS = 28  # What 128 images took on an H100.
 _WORDS = ["toucan", "bird", "branch", "beak", "tree", "animal", "leaf", "forest"]
+_VERBS = ["sitting", "perched", "standing", "resting"]
 
 
 class _Constant:
-    """Stands in for a `Pipeline`."""
+    """Stands in for an `Inference`."""
 
     def __init__(self, manifest: Any, batch_size: int) -> None:
         self.manifest, self._seconds = manifest, int(os.environ.get(BATCH_MS, USUAL_BATCH_MS)) / 1000
         self.encoder = SimpleNamespace(runtime="constant", check=lambda: None)
         self.generator = SimpleNamespace(check=lambda options: None)
-        # Each reply is a real one's size and an object of its own, so that it costs as much to send.
-        self._replies = [
-            CaptionReply(
-                caption=f"A toucan perched on branch {number} of a tree.",
-                style=manifest.styles[0],
-                confidence=0.5,
-                keywords=tuple(Keyword(word, 0.1) for word in _WORDS[:5]),
-                alternatives=(),
-                model="constant",
-                kind="photo",
-                tags=tuple(Tag(word, 0.9) for word in _WORDS),
-                reliability=0.9,
-                vector_bytes=bytes(4 * manifest.clip.vector_width),
-            )
-            for number in range(batch_size)
-        ]
+        self.voice = Voice(manifest.styles, manifest.composed_styles, {})
+        things, prompts = read_things(RECOGNITION), read_prompts(RECOGNITION / "questions.toml")
+        keywords, names = (
+            tuple(Keyword(word, 0.1) for word in _WORDS * 3),
+            read_names(RECOGNITION / "names")[:12],
+        )
+        chances = np.full(len(things.objects) + len(things.words), 0.01, np.float32)
+        chances[[things.object_rows["bird"], things.word_rows["branch"]]] = 0.9
 
-    def begin(self, pixels: Pixels, options: Sequence[Options]) -> tuple[list[CaptionReply], StageSeconds]:
+        def sight() -> Sight:
+            """Of a real one's size, so that it costs as much to send and to write from."""
+            beams = tuple(Alternative(f"A toucan {verb} on a branch of a tree.", 0.5) for verb in _VERBS)
+            matches = tuple(Match(*name, 0.02, -0.05) for name in names)
+            cosines, places = (
+                np.eye(1, len(prompts), dtype="f4")[0] / 10,
+                np.zeros((49, len(things.objects)), "f4"),
+            )
+            return Sight(
+                Decoding("constant", manifest.styles[0], beams, keywords[:5]),
+                np.zeros(manifest.clip.vector_width, np.float32),
+                keywords,
+                Evidence(cosines, matches, matches[:2], chances.copy(), places),
+            )
+
+        self._sights = [sight() for _ in range(batch_size)]
+
+    def see(self, pixels: Pixels, options: Sequence[Options]) -> tuple[list[Sight], dict[str, float]]:
         time.sleep(self._seconds)
-        return self._replies[: len(pixels)], StageSeconds(0, 0, self._seconds)
+        return self._sights[: len(pixels)], {"encoder": 0, "keywords": 0, "generation": self._seconds}
 
 
 def load(settings: Settings) -> "Engine":
     """Only an engine's process calls it, and so imports PyTorch."""
     import torch
 
-    from model.bundle import STARTER, load_manifest
+    from model.bundle.folder import STARTER, load_manifest
     from model.runtime.hardware import Hardware
     from service.core import parts
     from service.core.engine import Engine
 
     manifest, hardware = load_manifest(STARTER), Hardware(torch.device("cpu"), callers=2)
     settings = settings.model_copy(update={"max_batch_size": (size := settings.max_batch_size or 128)})
-    pipeline = cast(Any, _Constant(manifest, size))
-    return Engine(settings, pipeline, hardware, lambda: parts.text_encoder(settings, manifest.clip, hardware))
+    inference = cast(Any, _Constant(manifest, size))
+    return Engine(
+        settings, inference, hardware, lambda: parts.text_encoder(settings, manifest.clip, hardware)
+    )
 
 
 if __name__ == "__main__":

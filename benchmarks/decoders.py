@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import torch
 
-from model.bundle import STARTER, load_bundle
+from model.bundle.folder import STARTER, load_bundle
 from model.network import CachedDecoder, Captioner, Prompt
 from model.network.packed import pack_matrices
 from model.search.beam import BeamSearch

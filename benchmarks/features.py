@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from model.arrays import Pixels
+from model.contract.arrays import Pixels
+from model.encoders.features import ImageFeatures
 from model.encoders.local import local_encoder
 from model.encoders.spec import SIGLIP_SPEC
 from model.encoders.store import ClipStore
-from model.features import ImageFeatures
 from model.images import decode_image
 from model.runtime.hardware import Hardware
 

@@ -19,8 +19,8 @@ import timm
 import torch
 from torch import Tensor, nn
 
+from model.encoders.features import pool_grid
 from model.encoders.torch_encoder import TorchImageEncoder
-from model.features import pool_grid
 from model.network import Architecture, Captioner, Prompt, Sizes
 from model.runtime.cuda_graphs import bucket, decoding_stream
 from model.runtime.precision import convert_matrices, products_in

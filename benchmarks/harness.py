@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from model.api.reply import CaptionReply
+from model.contract.reply import CaptionReply
 from model.images import IMAGE_SUFFIXES
 
 _READY_SECONDS = 900

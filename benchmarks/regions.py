@@ -14,10 +14,10 @@ import typer
 from PIL import Image
 
 from benchmarks.features import Eyes
-from model.bundle import REGIONS, STARTER, load_bundle
-from model.options import Options
-from model.pipeline import Pipeline
-from model.regions import Box
+from model.bundle.folder import REGIONS, STARTER, load_bundle
+from model.contract.boxes import Box
+from model.contract.options import Options
+from model.inference import Inference
 from model.regions.describer import Describer
 from train.evaluation.metrics.cider import CiderD, corpus_cider
 from train.evaluation.metrics.words import tokenize
@@ -59,7 +59,7 @@ def _follow_references(folder: Path, photos: int, eyes: Eyes, describer: Describ
         path=folder / "entities.jsonl.gz", images=folder / "test", format="entities", split="test"
     )
     samples = [one for one in read_source(source) if isinstance(one, Sample)][:photos]
-    free = Pipeline(load_bundle(STARTER), eyes.encoder, eyes.hardware)
+    free = Inference(load_bundle(STARTER), eyes.encoder, eyes.hardware)
 
     def caption(sample: Sample) -> tuple[dict[str, str], list[float]]:
         pixels = eyes.pixels(Path(str(sample.image)))
@@ -76,7 +76,7 @@ def _follow_references(folder: Path, photos: int, eyes: Eyes, describer: Describ
         }
         texts = {name: written[order] for name, order in orders.items()}
         for name, options in (("no regions", Options()), ("no regions, beam 8", Options(beam_size=8))):
-            texts[name] = free.caption(pixels[None], [options])[0][0].caption
+            texts[name] = free.see(pixels[None], [options])[0][0].decoding.beams[0].caption
         return texts, [_pairs_in_order(boxes, orders[name]) for name in ("learned order", "random order")]
 
     results, references = eyes.map(caption, samples), [plain(sample.captions[0]) for sample in samples]

@@ -9,7 +9,7 @@ import typer
 
 from benchmarks.features import Eyes
 from benchmarks.judgments import kendall, overlap_scores, read_judgments
-from model.arrays import Floats
+from model.contract.arrays import Floats
 from model.encoders.local import local_text_encoder
 from model.encoders.spec import SIGLIP_SPEC
 from model.encoders.store import ClipStore

@@ -31,7 +31,7 @@ def main(
     """A screenshot is timed beside SmolVLM-500M, and photos beside BLIP-base and SmolVLM-256M."""
     # Here, so that the clients' processes do not import torch.
     from benchmarks import baselines
-    from model.bundle import STARTER, load_bundle
+    from model.bundle.folder import STARTER, load_bundle
     from model.encoders.store import ClipStore
     from model.images import decode_image
     from model.runtime.cores import available_cores

@@ -10,11 +10,11 @@ import typer
 from transformers import pipeline as load_classifier
 
 from benchmarks.features import Eyes
-from model.api.reply import CaptionReply
-from model.bundle import STARTER, load_bundle
-from model.generator import Generator
-from model.keywords import KeywordIndex
-from model.options import Options
+from model.bundle.folder import STARTER, load_bundle
+from model.contract.options import Options
+from model.contract.sight import Decoding
+from model.perception.keywords import KeywordIndex
+from model.search.generator import Generator
 from train.data.filters import dangles, stutters
 from train.evaluation.metrics.cider import CiderD, corpus_cider
 from train.evaluation.metrics.words import tokenize
@@ -44,14 +44,14 @@ def main(data: Path, bulk: Path, photos: int = 300) -> None:
         good = (one for one in read_source(source) if isinstance(one, Sample))
         held_out[name] = list(itertools.islice(good, start, start + photos))
 
-    def caption(path: Path) -> dict[str, CaptionReply]:
+    def caption(path: Path) -> dict[str, Decoding]:
         features, styles = eyes.features(path), bundle.manifest.styles
         keywords = index.search(features.vector.cpu().numpy(), bundle.manifest.architecture.keywords)
         repeated = type(features)(
             features.grid.expand(len(styles), -1, -1), features.vector.expand(len(styles), -1)
         )
         options = [Options(style=style) for style in styles]
-        return dict(zip(styles, generator.generate(repeated, keywords * len(styles), options), strict=True))
+        return {one.style: one for one in generator.generate(repeated, keywords * len(styles), options)}
 
     paths = sorted({Path(str(one.image)) for samples in held_out.values() for one in samples})
     written = dict(zip(paths, eyes.map(caption, paths), strict=True))
@@ -60,27 +60,32 @@ def main(data: Path, bulk: Path, photos: int = 300) -> None:
             [written[Path(str(one.image))] for one in samples],
             [one.captions for one in samples],
         )
-        scores = {style: corpus_cider([one[style].caption for one in own], references) for style in sources}
+        scores = {
+            style: corpus_cider([one[style].beams[0].caption for one in own], references) for style in sources
+        }
         print(f"{name} references: " + ", ".join(f"{style} {score:.1f}" for style, score in scores.items()))
 
     coco = [written[Path(str(one.image))] for one in held_out["human-annotated"]]
     classify = load_classifier("text-classification", _SENTIMENT)
     for style in ("positive", "negative"):
-        labels = [verdict["label"].lower() for verdict in classify([one[style].caption for one in coco])]
+        labels = [
+            verdict["label"].lower() for verdict in classify([one[style].beams[0].caption for one in coco])
+        ]
         print(f"{style}: classified so in {100 * labels.count(style) / len(labels):.1f}%")
     for style in bundle.manifest.styles:
         faulty = fmean(
-            stutters(one[style].caption) or dangles(one[style].caption) for one in written.values()
+            stutters(one[style].beams[0].caption) or dangles(one[style].beams[0].caption)
+            for one in written.values()
         )
         print(f"{style}: {100 * faulty:.2f}% of {len(written)} stutter or dangle")
     _confidence([one["human-annotated"] for one in coco], held_out["human-annotated"])
 
 
-def _confidence(captions: list[CaptionReply], samples: list[Sample]) -> None:
+def _confidence(captions: list[Decoding], samples: list[Sample]) -> None:
     references = [[tokenize(text) for text in sample.captions] for sample in samples]
     cider = CiderD(references)
     rated = sorted(
-        (one.confidence, 100 * cider.score(tokenize(one.caption), own))
+        (one.confidence, 100 * cider.score(tokenize(one.beams[0].caption), own))
         for one, own in zip(captions, references, strict=True)
     )
     for confidence, score in (part.mean(axis=0) for part in np.array_split(np.array(rated), 4)):

@@ -18,8 +18,8 @@ import torch
 import typer
 from PIL import Image
 
+from model.encoders.features import ImageFeatures
 from model.encoders.spec import SIGLIP_SPEC
-from model.features import ImageFeatures
 from train.data.cache import FeatureCache, image_digest
 
 _RECIPE = """

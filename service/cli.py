@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 from pydantic import ValidationError
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from service.commands.caption import caption
 from service.commands.export import export
 from service.commands.flags import with_flags

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import uvicorn
 
-from model.errors import GpuLostError
+from model.contract.errors import GpuLostError
 from model.runtime.memory import release_free_memory
 from service.core.access import Keys
 from service.core.jobs import JobRunner

@@ -1,15 +1,19 @@
 """Small random models, and pictures for them."""
 
+import asyncio
 import io
+from functools import cached_property
+from unittest.mock import AsyncMock
 
 import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from model.bundle import Bundle, Manifest
+from model.bundle.dictionary import Dictionary
+from model.bundle.folder import Bundle, Manifest
+from model.encoders.features import ImageFeatures
 from model.encoders.spec import ClipSpec
-from model.features import ImageFeatures
-from model.keywords import Dictionary
+from model.inference import Inference
 from model.network import Architecture, build_network
 from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
@@ -82,8 +86,26 @@ def toy_regions():
     return toy_bundle(regions=4, keywords=0, copy_keywords=False)
 
 
+class WholePipeline(Inference):
+    """An `Inference` that can also take a batch on to its replies, with no service and no reader."""
+
+    @cached_property
+    def pipeline(self):
+        return Pipeline(self.voice)
+
+    def caption(self, pixels, options):
+        sights, seconds = self.see(pixels, options)
+
+        async def reply(picture, one, sight):
+            return await self.pipeline.caption(
+                picture, one, AsyncMock(return_value=sight), AsyncMock(return_value=())
+            )
+
+        return [asyncio.run(reply(*one)) for one in zip(pixels, options, sights, strict=True)], seconds
+
+
 def toy_pipeline(encoder=None, **changes):
-    return Pipeline(toy_bundle(**changes), encoder or ToyEncoder(), Hardware(CPU))
+    return WholePipeline(toy_bundle(**changes), encoder or ToyEncoder(), Hardware(CPU))
 
 
 def toy_pixels(count, seed=0):

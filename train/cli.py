@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from model.errors import DataError, UnicapError
+from model.contract.errors import DataError, UnicapError
 from train.flags import STARTER, ClipDir, Device, Encoding
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def add_words(
     clip_dir: ClipDir = None,
 ) -> None:
     """Add keywords and proper names to a bundle, with no training."""
-    from model.bundle import load_bundle, save_bundle
+    from model.bundle.folder import load_bundle, save_bundle
     from model.encoders.store import ClipStore
     from model.runtime.hardware import Hardware
     from train.data.embedding import Embedder
@@ -123,7 +123,7 @@ def _machine(clip_dir: Path | None, device: str) -> "tuple[ClipStore, Hardware]"
 
 
 def _check_out(out: Path, base: Path) -> None:
-    from model.bundle import check_replaceable
+    from model.bundle.folder import check_replaceable
 
     check_replaceable(out)
     if out.exists() and any(out.iterdir()) and out.resolve() != base.resolve():

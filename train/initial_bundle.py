@@ -7,9 +7,9 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from model.bundle import Bundle, Manifest
-from model.errors import DataError
-from model.keywords import Dictionary
+from model.bundle.dictionary import Dictionary
+from model.bundle.folder import Bundle, Manifest
+from model.contract.errors import DataError
 from model.network import build_network
 from model.text.sentences import training_text
 from model.text.tokenizer import END, Tokenizer

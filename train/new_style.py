@@ -12,11 +12,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from model.bundle import NAME_PATTERN, check_replaceable, load_bundle, load_manifest, save_bundle
+from model.bundle.folder import NAME_PATTERN, check_replaceable, load_bundle, load_manifest, save_bundle
+from model.contract.errors import DataError, ImageError
 from model.encoders.store import ClipStore
-from model.errors import DataError, ImageError
 from model.images import decode_whole
-from model.reading.reader import READING_SIDE, TextReader
+from model.perception.text.reader import READING_SIDE, TextReader
 from model.runtime.hardware import Hardware
 from model.text.style_writing import StyleWriting, bare_words
 from train.progress import say, tracked

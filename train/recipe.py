@@ -17,9 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from model.bundle import NAME_PATTERN
-from model.encoders.spec import SIGLIP, Precision
-from model.errors import DataError
+from model.bundle.folder import NAME_PATTERN
+from model.contract.arrays import Precision
+from model.contract.errors import DataError
+from model.encoders.spec import SIGLIP
 from model.network import PRESETS, Architecture
 from train.sources import Source
 from train.sources.decoding import read_text

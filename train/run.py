@@ -9,10 +9,10 @@ from pathlib import Path
 
 import torch
 
-from model.bundle import Bundle, check_replaceable, load_bundle, load_manifest, save_bundle
+from model.bundle.folder import Bundle, check_replaceable, load_bundle, load_manifest, save_bundle
+from model.contract.errors import DataError
 from model.encoders.store import ClipStore
 from model.encoders.towers import describe_clip
-from model.errors import DataError
 from model.runtime.hardware import Hardware
 from train.data.feed import Feed
 from train.data.sampler import Sampler

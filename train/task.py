@@ -1,6 +1,6 @@
 """What a run needs to know about the kind of network that it trains."""
 
-from model.bundle import Bundle
+from model.bundle.folder import Bundle
 from train.data.collator import caption_images
 from train.data.feed import Feed
 from train.data.workspace import VALIDATION, Workspace

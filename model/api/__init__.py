@@ -1,1 +1,1 @@
-"""What the service sends, and a client for it. Nothing here imports PyTorch."""
+"""The HTTP client of a running service."""

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic.dataclasses import dataclass
 
 from model.api.pacing import BusyError, Retry, Window, retry_after
-from model.api.reply import CaptionReply
-from model.errors import OptionError, UnicapError
-from model.options import Options
+from model.contract.errors import OptionError, UnicapError
+from model.contract.options import Options
+from model.contract.reply import CaptionReply
 
 Body = TypeVar("Body", bound=BaseModel)
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 
 T = TypeVar("T")
 

@@ -8,12 +8,12 @@ import numpy as np
 import onnxruntime
 import torch
 
-from model.arrays import Floats, Pixels
-from model.encoders.spec import ClipSpec, Precision
+from model.contract.arrays import Floats, Pixels, Precision
+from model.contract.errors import EncoderError
+from model.encoders.features import ImageFeatures
+from model.encoders.spec import ClipSpec
 from model.encoders.store import ClipStore
 from model.encoders.towers import load_tokenizer
-from model.errors import EncoderError
-from model.features import ImageFeatures
 from model.runtime.cores import Load
 from model.runtime.memory import release_free_memory
 

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from model.arrays import Floats, Pixels
+from model.contract.arrays import Floats, Pixels, Precision
 from model.images import Preprocessing
 
 if TYPE_CHECKING:  # It imports PyTorch, which a process that only takes requests does without.
-    from model.features import ImageFeatures
+    from model.encoders.features import ImageFeatures
 
 # "fast" merges patches and multiplies in int8; "exact" is the published model in fp32.
-Precision = Literal["fast", "exact"]
 Variant = Literal["fast", "exact", "half"]
 Tower = Literal["image", "text"]
 

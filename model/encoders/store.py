@@ -10,9 +10,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from model.encoders.spec import ClipSpec, Precision, Tower, Variant
-from model.errors import EncoderError
-from model.files import atomic_path, default_cache_dir
+from model.contract.arrays import Precision
+from model.contract.errors import EncoderError
+from model.encoders.spec import ClipSpec, Tower, Variant
+from model.runtime.files import atomic_path, default_cache_dir
 
 # Raising one exports that variant again. Raising "fast" or "exact" also makes users encode their training
 # images again, since feature caches are keyed by `graph_id`: do that only if the features change.

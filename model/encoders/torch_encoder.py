@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from model.arrays import Floats, Pixels
-from model.features import ImageFeatures
+from model.contract.arrays import Floats, Pixels
+from model.encoders.features import ImageFeatures
 from model.runtime.cuda_graphs import Recording, bucket
 from model.runtime.precision import convert_matrices, products_in
 

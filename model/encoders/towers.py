@@ -11,9 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from model.contract.errors import EncoderError
 from model.encoders import siglip
 from model.encoders.spec import SIGLIP, SIGLIP_SPEC, ClipSpec
-from model.errors import EncoderError
 
 TextTokenizer = Callable[[Sequence[str]], Tensor]
 

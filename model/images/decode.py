@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
-from model.errors import DamagedImageError, EmptyImageError, ImageError, ImageTooLargeError
+from model.contract.errors import DamagedImageError, EmptyImageError, ImageError, ImageTooLargeError
 from model.images import cicp, colour, depth, geometry, long_pages, quick_jpeg, svg, transparency
 from model.images.budget import Budget, SlowDecode
 from model.images.formats import Format, identify

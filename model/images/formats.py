@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from PIL import ExifTags
 
-from model.errors import UnsupportedImageError
+from model.contract.errors import UnsupportedImageError
 
 
 class Format(StrEnum):

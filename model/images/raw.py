@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PIL.ImageFile import ImageFile
 
-from model.errors import DamagedImageError, ImageError
+from model.contract.errors import DamagedImageError, ImageError
 from model.images.array_file import ArrayFile, Decoded
 from model.images.jpeg import Jpeg
 from model.images.options import ImageLimits

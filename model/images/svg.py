@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import ImageFont
 
-from model.errors import DamagedImageError, ImageTooLargeError
+from model.contract.errors import DamagedImageError, ImageTooLargeError
 from model.images import svg_child
 from model.images.png import open_png
 

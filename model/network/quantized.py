@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from onnx import TensorProto, ValueInfoProto, helper
 from torch import Tensor
 
-from model.arrays import Floats
+from model.contract.arrays import Floats
 from model.encoders.export.graph import Graph, as_model
 from model.network.captioner import Captioner
 from model.network.layers import CacheWrite

@@ -1,5 +1,6 @@
 """From a picture and its boxes to a caption."""
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -7,18 +8,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.api.reply import CaptionReply
-from model.arrays import Pixels
-from model.bundle import Bundle
+from model.bundle.folder import Bundle
+from model.contract.arrays import Pixels
+from model.contract.boxes import Box, union
+from model.contract.errors import BundleError, OptionError
+from model.contract.options import Options
+from model.contract.sight import Decoding
+from model.encoders.features import ImageFeatures
 from model.encoders.spec import ImageEncoder
-from model.errors import BundleError, OptionError
-from model.features import ImageFeatures
-from model.generator import Generator
 from model.network.regions import RegionCaptioner
-from model.options import Options
-from model.regions import Box, union
 from model.regions.assignment import assign
 from model.regions.boxes import crop, places
+from model.search.generator import Generator
 
 
 class Describer:
@@ -54,10 +55,10 @@ class Describer:
             chances = self._network.order(self._regions(vectors, boxes))[0, : len(boxes), : len(boxes)]
         return tuple(boxes[row] for row in assign((-chances).tolist()))
 
-    def describe(self, vectors: dict[Box, Tensor], options: Options) -> CaptionReply:
+    def describe(self, vectors: dict[Box, Tensor], options: Options) -> Decoding:
         boxes = options.region if options.ordered else self.sort(vectors, options.region)
         features = ImageFeatures(self._regions(vectors, boxes), vectors[union(boxes)][None])
-        return self._generator.generate(features, [[]], [options])[0].model_copy(update={"regions": boxes})
+        return replace(self._generator.generate(features, [[]], [options])[0], regions=boxes)
 
     def _regions(self, vectors: dict[Box, Tensor], boxes: tuple[Box, ...]) -> Tensor:
         own = F.pad(torch.stack([vectors[box] for box in boxes]), (0, 0, 0, self.most_regions - len(boxes)))

@@ -7,8 +7,8 @@ from typing import Self
 
 import torch
 
-from model.encoders.spec import Precision
-from model.errors import EncoderError
+from model.contract.arrays import Precision
+from model.contract.errors import EncoderError
 from model.runtime.cores import Load, available_cores
 from model.runtime.gpus import gpu_problems
 

@@ -10,10 +10,10 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from model.arrays import Floats
+from model.contract.arrays import Floats
+from model.contract.errors import BundleError
 from model.encoders.spec import SIGLIP, ClipSpec
-from model.errors import BundleError
-from model.files import atomic_path
+from model.runtime.files import atomic_path
 
 PROMPT = "A photo depicts "
 FORMAT_VERSION = 1

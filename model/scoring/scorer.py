@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model.arrays import Floats, Pixels
+from model.contract.arrays import Floats, Pixels
 from model.encoders.spec import ImageEncoder, TextEncoder
 from model.scoring.metric import ClipMetric, prompted
 from model.scoring.schema import MAX_TEXTS, Candidates, Score, Scores

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from model.arrays import Pixels
-from model.errors import DamagedImageError, UnsupportedImageError
+from model.contract.arrays import Pixels
+from model.contract.errors import DamagedImageError, UnsupportedImageError
 from model.images import Preprocessing, decode_image
 
 # Other formats, such as playlists, may name further files or addresses.

@@ -9,11 +9,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from model.api.reply import Keyword
-from model.errors import OptionError
-from model.keywords import Name
+from model.contract.errors import OptionError
+from model.contract.facts import Name
+from model.contract.options import Options
+from model.contract.reply import Keyword
 from model.network import Architecture
-from model.options import Options
 from model.search.bans import phrase_bans, span_bans
 from model.search.neutral import GENDERED
 from model.search.script import LONGEST_SPAN, Script, Span

@@ -13,6 +13,7 @@ _VOWEL_SOUND = re.compile(
 )
 # Read letter by letter: "x-ray", "SUV", "HP", but not "NASA".
 _LETTERS = re.compile(r"(?:[A-Za-z]|[A-Z]{2,3}|[B-DF-HJ-NP-TV-Z]{4,}|suv|rv|lcd|mp(?=\d))(?![A-Za-z])")
+_ITS = re.compile(r"\b(to|on|in|with|of|at|from|by|under|\w+ing) it's\b(?! (?:an?|the)\b)")
 
 
 @lru_cache(maxsize=4096)
@@ -36,3 +37,8 @@ def article(phrase: str) -> str:
 def indefinite(phrase: str) -> str:
     """The phrase after its article: "an hour", "a unicorn", "an SUV"."""
     return f"{article(phrase)} {phrase}"
+
+
+def with_possessive_its(text: str) -> str:
+    """COCO's captions often have "on it's side". Training mends them, but the starter learnt the slip."""
+    return _ITS.sub(r"\1 its", text)

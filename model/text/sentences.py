@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Literal
 
-from model.text.english import article
+from model.text.english import article, with_possessive_its
 from model.text.tokenizer import split_words
 
 Case = Literal["sentence", "title", "upper", "lower"]
@@ -49,7 +49,7 @@ class Verbatim(str):
 
 def training_text(caption: str) -> str:
     """Without the final stop, which annotators add at random and `to_sentence` restores."""
-    return caption.strip().rstrip(". ")
+    return with_possessive_its(caption.strip().rstrip(". "))
 
 
 def words_of(decoded: str) -> list[str]:

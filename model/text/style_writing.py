@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from model.api.reply import TextLine
+from model.contract.reply import TextLine
 from model.text.sentences import Case
 
 NAME_MARK, CODE_MARK = "^", "~"

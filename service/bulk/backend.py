@@ -10,10 +10,10 @@ import numpy as np
 
 from model.api.client import Client, Failure, Served
 from model.api.pacing import BusyError, Retry
-from model.api.reply import CaptionReply
-from model.arrays import Floats
-from model.errors import EncoderError, GpuLostError, OptionError
-from model.options import Options
+from model.contract.arrays import Floats
+from model.contract.errors import EncoderError, GpuLostError, OptionError
+from model.contract.options import Options
+from model.contract.reply import CaptionReply
 from service.core.errors import as_service_error
 from service.settings import ModelSettings
 
@@ -88,7 +88,7 @@ class _Remote:
 class _Local:
     def __init__(self, engine: "Engine", service: "CaptionService", capacity: Capacity, retry: Retry) -> None:
         self._engine, self._service, self._retry = engine, service, retry
-        self.capacity, self.encoder = capacity, engine.facts.encoder.name
+        self.capacity, self.encoder = capacity, engine.info.encoder.name
 
     async def check(self, options: Options) -> None:
         self._engine.check(options)

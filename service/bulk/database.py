@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from model.errors import UnicapError
-from model.files import make_private
+from model.contract.errors import UnicapError
+from model.runtime.files import make_private
 
 
 @contextmanager

@@ -4,8 +4,8 @@ from contextlib import suppress
 from functools import lru_cache
 
 from model.api.client import Failure
-from model.api.reply import CaptionReply
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
+from model.contract.reply import CaptionReply
 from service.bulk.finding.listing import ImageFile
 from service.bulk.finding.namesakes import Namesakes
 from service.bulk.job import Job

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from model.api.client import Failure
-from model.api.reply import CaptionReply
+from model.contract.reply import CaptionReply
 from model.text.escaping import as_cell, as_line, as_unicode
 from service.bulk.finding.listing import ImageFile
 from service.bulk.job import Format

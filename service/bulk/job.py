@@ -9,8 +9,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
-from model.errors import UnicapError
-from model.options import Options
+from model.contract.errors import UnicapError
+from model.contract.options import Options
 from service.bulk.finding.walk import Selection
 from service.bulk.template import Template
 

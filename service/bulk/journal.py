@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.api.reply import CaptionReply
-from model.files import default_cache_dir
+from model.contract.reply import CaptionReply
+from model.runtime.files import default_cache_dir
 from model.text.secrets import holds_secret, names_secret
 from service.bulk.database import open_database
 from service.bulk.finding.listing import ImageFile

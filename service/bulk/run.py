@@ -4,7 +4,7 @@ import asyncio
 from contextlib import AbstractAsyncContextManager, closing
 
 from model.api.client import Failure
-from model.api.reply import CaptionReply
+from model.contract.reply import CaptionReply
 from service.bulk.backend import Backend, Connect
 from service.bulk.delivery import Delivery
 from service.bulk.finding.listing import ImageFile, list_images

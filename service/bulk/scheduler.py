@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from model.api.client import Failure
-from model.errors import ImageTooLargeError
+from model.contract.errors import ImageTooLargeError
 from model.images import ImageLimits
 from service.bulk.backend import Capacity
 from service.bulk.finding.listing import ImageFile, Shot

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from string import Formatter
 
-from model.api.reply import CaptionReply
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
+from model.contract.reply import CaptionReply
 from model.text.escaping import as_line
 
 _ADVICE = 'Write it as "ohwx, {caption}, {tags}", with {{ and }} for literal braces.'

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from model.errors import UnicapError
-from model.options import Options, parse_options
+from model.contract.errors import UnicapError
+from model.contract.options import Options, parse_options
 from service.bulk.finding.walk import Selection
 from service.bulk.job import Format, Job, Shard, SidecarMode, XmpName
 from service.bulk.template import Template

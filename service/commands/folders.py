@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from model.text.escaping import as_line
 from service.settings import ModelSettings, explain
 

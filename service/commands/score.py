@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from model.text.escaping import as_line
 from service.commands.flags import with_flags
 from service.settings import ModelSettings
@@ -30,11 +30,11 @@ def score(
     json: Annotated[bool, typer.Option("--json", help="Print the reply of POST /score.")] = False,
 ) -> None:
     """Rate how true captions are of an image or a video."""
-    from model.bundle import load_manifest
-    from model.hub import find_bundle
+    from model.bundle.folder import load_manifest
+    from model.bundle.hub import find_bundle
+    from model.contract.options import parse_fields
     from model.images import ImageLimits, decode_image
     from model.images.formats import is_video
-    from model.options import parse_fields
     from model.runtime.hardware import Hardware
     from model.scoring.schema import Candidates
     from model.scoring.scorer import CaptionScorer

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from model.text.escaping import as_line, as_unicode
 from service.bulk.finding.walk import Selection
 from service.commands import folders

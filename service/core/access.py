@@ -10,7 +10,7 @@ from contextvars import ContextVar
 
 from pydantic import SecretStr
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from service.core.errors import Fault, ServiceError
 from service.core.metrics import Metrics
 

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from model.images import Preprocessing
+from model.writers.voice import Voice
 
 
 class EncoderInfo(BaseModel):
@@ -32,11 +33,12 @@ class ModelInfo(_Model):
     limits: Limits
 
 
-class ModelFacts(_Model):
+class EngineInfo(_Model):
     """What an engine tells the service of itself."""
 
     max_tokens: int
     queue_size: int  # The images that keep its device busy without a long wait.
     preprocessing: Preprocessing
+    voice: Voice
     text_encoder_is_loaded: bool = False
     problem: str | None = None  # Why it cannot caption just now.

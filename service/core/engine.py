@@ -12,12 +12,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from model.bundle import load_bundle
+from model.bundle.folder import load_bundle
+from model.bundle.hub import find_bundle
+from model.contract.errors import (
+    EncoderBusyError,
+    EncoderError,
+    EncoderUnavailableError,
+    GpuLostError,
+    OptionError,
+)
+from model.contract.options import MAX_TOKENS, Options
+from model.contract.sight import Sight
 from model.encoders.spec import TextEncoder
-from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError, GpuLostError, OptionError
-from model.hub import find_bundle
-from model.options import MAX_TOKENS, Options
-from model.pipeline import Pipeline
+from model.inference import Inference
 from model.regions.describer import Describer
 from model.runtime.cuda_graphs import bucket
 from model.runtime.gpus import is_fatal
@@ -26,8 +33,8 @@ from model.runtime.memory import release_free_memory
 from model.scoring.scorer import CaptionScorer
 from service.core import parts
 from service.core.batcher import Batcher
-from service.core.description import EncoderInfo, ModelFacts
-from service.core.jobs import CaptionJob, CheckJob, EmbedImageJob, EmbedTextJob, FinishJob, Job, R, ScoreJob
+from service.core.description import EncoderInfo, EngineInfo
+from service.core.jobs import CaptionJob, CheckJob, EmbedImageJob, EmbedTextJob, Job, R, ScoreJob
 from service.core.metrics import Metrics, Timings, timed
 from service.settings import ModelSettings
 
@@ -50,18 +57,18 @@ class Engine:
     def __init__(
         self,
         settings: ModelSettings,
-        pipeline: Pipeline,
+        inference: Inference,
         hardware: Hardware,
         load_text_encoder: Callable[[], TextEncoder],
     ) -> None:
         self.failure, self.ended = "", asyncio.Event()
         self.workers = hardware.callers
         self.max_batch_size = settings.max_batch_size or (128 if hardware.on_gpu else 8)
-        manifest, spec, encoder = pipeline.manifest, pipeline.manifest.clip, pipeline.encoder
-        self._pipeline, self._texts = pipeline, parts.LazyTextEncoder(load_text_encoder)
+        manifest, spec, encoder = inference.manifest, inference.manifest.clip, inference.encoder
+        self._inference, self._texts = inference, parts.LazyTextEncoder(load_text_encoder)
         self._describer = parts.describer(settings, spec, encoder, hardware)
         self._scorer = CaptionScorer(parts.metric(settings, spec), spec.label, encoder, self._texts)
-        self.facts = ModelFacts(
+        self.info = EngineInfo(
             name=manifest.name,
             styles=list(manifest.styles),
             default_style=manifest.styles[0],
@@ -71,16 +78,17 @@ class Engine:
             # On a GPU, each worker has a full batch running and another waiting.
             queue_size=max(_CPU_QUEUE, 2 * self.workers * self.max_batch_size * hardware.on_gpu),
             preprocessing=spec.preprocessing,
+            voice=inference.voice,
         )
 
     @asynccontextmanager
     async def running(self, metrics: Metrics) -> AsyncIterator[None]:
         self._metrics = metrics
-        await self._refresh_facts()
+        await self._refresh_info()
         self._captions = self._batcher(self._caption, self.workers, self.max_batch_size)
         self._vectors = self._batcher(self._embed, self.workers, self.max_batch_size)
         # Each other kind of work has a thread of its own, so that it holds up no batch of captions.
-        self._finishing, self._costly, self._text_work = (self._batcher(self._alone, 1, 1) for _ in range(3))
+        self._costly, self._text_work = (self._batcher(self._alone, 1, 1) for _ in range(2))
         watcher = asyncio.create_task(self._watch())
         try:
             yield
@@ -88,7 +96,7 @@ class Engine:
             watcher.cancel()
             # The text encoder's first load may take minutes, so it is not waited for.
             await asyncio.to_thread(self._text_work.close, self._texts.loaded is not None)
-            for batcher in (self._costly, self._finishing, self._vectors, self._captions):
+            for batcher in (self._costly, self._vectors, self._captions):
                 await asyncio.to_thread(batcher.close, not self.failure)
 
     def _batcher(self, run: Callable[[list[Any]], list[Done]], workers: int, size: int) -> Batcher[Any, Done]:
@@ -101,7 +109,7 @@ class Engine:
                         raise
                     logger.exception("The GPU has failed")
                     cause = str(error).splitlines()[0]
-                    self.facts.problem = self.failure = f"The GPU has failed ({cause})."
+                    self.info.problem = self.failure = f"The GPU has failed ({cause})."
             raise GpuLostError(self.failure)
 
         return Batcher(guarded, workers, size, (EncoderError,))
@@ -114,8 +122,6 @@ class Engine:
         match job:
             case CaptionJob(options=options):
                 return (self._costly if options.region else self._captions).submit(job)
-            case FinishJob(pending):
-                return (self._costly if pending.options.detailed else self._finishing).submit(job)
             case CheckJob(options):
                 self.check(options)
                 (checked := Future[Any]()).set_result((None, {}))
@@ -126,28 +132,25 @@ class Engine:
         if options.region:
             self._for_regions(options)
         else:
-            self._pipeline.generator.check(options)
+            self._inference.generator.check(options)
 
     def _caption(self, jobs: list[CaptionJob]) -> list[Done]:
         self._metrics.batch_size.observe(len(jobs))
         pixels = np.stack([job.pixels for job in jobs])
-        results, seconds = self._pipeline.begin(pixels, [job.options for job in jobs])
-        return [(result, vars(seconds)) for result in results]
+        sights, seconds = self._inference.see(pixels, [job.options for job in jobs])
+        return [(sight, seconds) for sight in sights]
 
     def _embed(self, jobs: list[EmbedImageJob]) -> list[Done]:
         vectors, seconds = timed(self._scorer.see, np.stack([job.pixels for job in jobs]))
         return [(vector, {"encoder": seconds}) for vector in vectors]
 
-    def _alone(self, jobs: list[FinishJob | CaptionJob | ScoreJob | EmbedTextJob]) -> list[Done]:
+    def _alone(self, jobs: list[CaptionJob | ScoreJob | EmbedTextJob]) -> list[Done]:
         match jobs[0]:
-            case FinishJob(pending, lines):
-                reply, seconds = self._pipeline.finish(pending, lines)
-                return [(reply, vars(seconds))]
             case CaptionJob(pixels, options):
                 describer, options = self._for_regions(options)
                 vectors, encoding = timed(describer.encode, pixels, options.region)
-                reply, writing = timed(describer.describe, vectors, options)
-                return [(reply, {"encoder": encoding, "keywords": 0, "generation": writing})]
+                decoding, writing = timed(describer.describe, vectors, options)
+                return [(Sight(decoding), {"encoder": encoding, "keywords": 0, "generation": writing})]
             case ScoreJob(pixels, candidates):
                 seen, encoding = timed(self._scorer.see, pixels[None])
                 scores, scoring = timed(self._scorer.score, seen[0], candidates)
@@ -160,10 +163,10 @@ class Engine:
         """The describer, and the options as it takes them. Refuses what it cannot honour."""
         if self._describer is None:
             raise OptionError(
-                f"This server has no network for regions on {self.facts.encoder.name}. "
+                f"This server has no network for regions on {self.info.encoder.name}. "
                 "Leave out `region`, or start it with --regions-model."
             )
-        if options.style == self.facts.default_style:
+        if options.style == self.info.default_style:
             options = options.model_copy(update={"style": None})
         self._describer.check(options)
         return self._describer, options
@@ -171,19 +174,19 @@ class Engine:
     async def _watch(self) -> None:
         while not self.failure:
             await asyncio.sleep(_CHECK_EVERY_SECONDS)
-            await self._refresh_facts()
+            await self._refresh_info()
         self.ended.set()
 
-    async def _refresh_facts(self) -> None:
+    async def _refresh_info(self) -> None:
         try:
-            await asyncio.to_thread(self._pipeline.encoder.check)
+            await asyncio.to_thread(self._inference.encoder.check)
             problem = self.failure or None
         except EncoderError as error:
             problem = str(error)
-        if (problem is None) != (self.facts.problem is None):
+        if (problem is None) != (self.info.problem is None):
             logger.warning(problem or "The encoder is available again.")
-        self.facts.problem, self.facts.encoder.runtime = problem, self._pipeline.encoder.runtime
-        self.facts.text_encoder_is_loaded = self._texts.loaded is not None
+        self.info.problem, self.info.encoder.runtime = problem, self._inference.encoder.runtime
+        self.info.text_encoder_is_loaded = self._texts.loaded is not None
 
 
 def load_engine(settings: ModelSettings) -> Engine:
@@ -195,15 +198,15 @@ def load_engine(settings: ModelSettings) -> Engine:
     workers = 2 if hardware.on_gpu or settings.triton_url else min(_MAX_WORKERS, hardware.threads)
     hardware = replace(hardware, callers=workers)
     torch.set_num_threads(max(1, hardware.threads // workers))
-    pipeline = Pipeline(bundle, parts.image_encoder(settings, bundle.manifest, hardware), hardware)
-    engine = Engine(settings, pipeline, hardware, partial(parts.text_encoder, settings, spec, hardware))
+    inference = Inference(bundle, parts.image_encoder(settings, bundle.manifest, hardware), hardware)
+    engine = Engine(settings, inference, hardware, partial(parts.text_encoder, settings, spec, hardware))
     # Triton may start later; the service is not ready until it does.
     with suppress(EncoderUnavailableError, EncoderBusyError):
-        pipeline.encoder.check()
+        inference.encoder.check()
         # On a GPU, warming up records a graph for each power of two.
         for power in range(bucket(engine.max_batch_size).bit_length() if hardware.on_gpu else 1):
             blank = np.zeros((2**power, spec.image_size, spec.image_size, 3), np.uint8)
-            pipeline.caption(blank, [Options()] * len(blank))
+            inference.see(blank, [Options()] * len(blank))
     del bundle  # The index has its own copy of the keywords' vectors.
     release_free_memory()
     return engine

@@ -1,15 +1,14 @@
-"""Pixels in, caption out: all that the service asks of a model, in this process or in another."""
+"""All that the service asks of a model, in this process or in another."""
 
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from model.api.reply import CaptionReply, TextLine
-from model.arrays import Floats, Pixels
-from model.options import Options
-from model.pending import Pending
+from model.contract.arrays import Floats, Pixels
+from model.contract.options import Options
+from model.contract.sight import Sight
 from model.scoring.schema import Candidates, Scores
-from service.core.description import ModelFacts
+from service.core.description import EngineInfo
 from service.core.metrics import Metrics, Timings
 
 R = TypeVar("R")
@@ -27,15 +26,9 @@ class CheckJob(Job[None]):
 
 
 @dataclass(frozen=True)
-class CaptionJob(Job[CaptionReply | Pending]):
+class CaptionJob(Job[Sight]):
     pixels: Pixels  # [size, size, 3]
     options: Options
-
-
-@dataclass(frozen=True)
-class FinishJob(Job[CaptionReply]):
-    pending: Pending
-    lines: tuple[TextLine, ...]
 
 
 @dataclass(frozen=True)
@@ -55,7 +48,7 @@ class ScoreJob(Job[Scores]):
 
 
 class JobRunner(Protocol):
-    facts: ModelFacts  # Kept up to date while it is running.
+    info: EngineInfo  # Kept up to date while it is running.
 
     def running(self, metrics: Metrics) -> AbstractAsyncContextManager[None]: ...
 

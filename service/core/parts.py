@@ -6,12 +6,12 @@ The scorer and the network that ship are used if they suit the bundle's encoder.
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from model.arrays import Floats
-from model.bundle import REGIONS, Manifest, load_bundle, load_manifest
+from model.bundle.folder import REGIONS, Manifest, load_bundle, load_manifest
+from model.contract.arrays import Floats
+from model.contract.errors import BundleError
 from model.encoders.local import local_encoder, local_text_encoder
 from model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
 from model.encoders.store import ClipStore
-from model.errors import BundleError
 from model.regions.describer import Describer
 from model.runtime.hardware import Hardware
 from model.scoring.metric import SCORER, ClipMetric, load_metric

@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from model.api.reply import TextLine
-from model.arrays import Pixels
+from model.contract.arrays import Pixels
+from model.pipeline import Lines
 from service.core.admission import Limit
 from service.core.batcher import Batcher
 from service.core.errors import Fault, ServiceError
 from service.core.metrics import timed
 
-Lines = tuple[TextLine, ...]
 Read = Callable[[Pixels], Lines]
 
 _NICENESS = 14  # Below the model's threads, so that plain photos go first.

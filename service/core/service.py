@@ -1,32 +1,32 @@
-"""One image's way through the service: admit it, decode it, run the model, and read its text if need be."""
+"""One image's way through the service: admit it, decode it, and give the pipeline an engine and a reader."""
 
 import asyncio
 import io
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from PIL import Image
 
-from model.api.reply import CaptionReply
-from model.arrays import Pixels
-from model.errors import FieldProblem, OptionError
+from model.contract.arrays import Pixels
+from model.contract.errors import FieldProblem, OptionError
+from model.contract.options import MAX_BEAM_SIZE, Options
+from model.contract.reply import CaptionReply
+from model.contract.sight import Sight
 from model.images import Budget, ImageLimits, MemoryBudget, decode_image, decode_whole
-from model.options import MAX_BEAM_SIZE, Options
-from model.pending import Pending
-from model.reading.frames import as_pictured
-from model.reading.reader import READING_SIDE, TextReader
+from model.perception.text.reader import READING_SIDE, TextReader
+from model.pipeline import Lines, Pipeline
 from model.runtime.cores import available_cores
 from model.scoring.schema import Candidates, Embedding, Scores
 from service.core import jobs
 from service.core.admission import Admission, Hold
 from service.core.decoding import Decoders
-from service.core.description import Limits, ModelFacts, ModelInfo
+from service.core.description import EngineInfo, Limits, ModelInfo
 from service.core.errors import Fault, ServiceError, as_service_error
 from service.core.metrics import Metrics, Timings
-from service.core.reading import Lines, Read, Reading
+from service.core.reading import Read, Reading
 from service.settings import ModelSettings
 
 _USUAL = Options()
@@ -34,7 +34,6 @@ _REMEMBERED_OPTIONS = 1024
 _MOST_READING_THREADS = 4
 _PREVIEW_SIDE = 1024
 _READING_SHARE = 0.75  # Of the time that a photo has left. The rest is for captioning it without its text.
-_CAPTIONED_WITHOUT_TEXT = ("photo", "illustration", None)  # None: the model knows no kinds.
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,8 @@ class CaptionService:
     @asynccontextmanager
     async def running(self, engine: jobs.JobRunner) -> AsyncIterator[None]:
         async with engine.running(self.metrics):
-            self.admission.open(engine.facts.queue_size)
+            self.admission.open(engine.info.queue_size)
+            self._pipeline = Pipeline(engine.info.voice)
             self._engine, self._reading = engine, Reading(self._read, self.admission.reading)
             try:
                 yield
@@ -86,7 +86,7 @@ class CaptionService:
 
     async def check(self, options: Options = _USUAL) -> None:
         """Every refusal that needs no image, so that a front can give it before the upload."""
-        if problem := self.facts.problem:
+        if problem := self.info.problem:
             raise ServiceError(Fault.NOT_READY, problem)
         if options is not _USUAL and options not in self._accepted:
             await self._loaded().run(jobs.CheckJob(options))
@@ -120,41 +120,28 @@ class CaptionService:
             return await asyncio.gather(*map(one, images, places))
 
     async def _caption(self, image: bytes, options: Options, place: Hold) -> Answer:
-        async with self._timed() as timings:
-            deadline = time.monotonic() + self.settings.timeout
-            pixels = await self._pixels(image, timings, for_regions=bool(options.region))
-            result = await self._run(jobs.CaptionJob(pixels, options), timings)
-            if isinstance(result, Pending) and result.read:
-                result = await self._read_and_finish(image, result, place, deadline, timings)
-            elif isinstance(result, Pending):
-                result = await self._run(jobs.FinishJob(result, ()), timings)
-        return Answer(result, timings)
+        deadline = time.monotonic() + self.settings.timeout
 
-    async def _read_and_finish(
-        self, image: bytes, pending: Pending, place: Hold, deadline: float, timings: Timings
-    ) -> CaptionReply:
-        """A photo does without text that comes too late. A graphic, whose caption is its text, does not."""
+        async def see(pixels: Pixels, options: Options) -> Sight:
+            return await self._run(jobs.CaptionJob(pixels, options), timings)
 
-        async def read() -> Lines:
-            place_in_line.add(1)
-            place.release()
+        async def read(may_skip: bool) -> Lines | None:
             decode = partial(self._decoders.run, partial(decode_whole, image, READING_SIDE, self.limits))
-            lines, timings["reading"] = await self._reading.read(decode, deadline - time.monotonic())
-            return lines
-
-        with Hold(self.admission.reading) as place_in_line:
-            reading = asyncio.create_task(read())
+            seconds_left = deadline - time.monotonic()
             try:
-                if pending.options.read_text == "auto":
-                    await asyncio.wait([reading], timeout=_READING_SHARE * (deadline - time.monotonic()))
-                    if not reading.done() or isinstance(reading.exception(), ServiceError):
-                        plain = await self._run(jobs.FinishJob(replace(pending, read=False), ()), timings)
-                        if plain.kind in _CAPTIONED_WITHOUT_TEXT:
-                            return plain
-                lines = await reading
-            finally:
-                reading.cancel()
-            return as_pictured(await self._run(jobs.FinishJob(pending, lines), timings), lines)
+                with self.admission.reading.hold():
+                    place.release()
+                    async with asyncio.timeout(_READING_SHARE * seconds_left if may_skip else None):
+                        lines, timings["reading"] = await self._reading.read(decode, seconds_left)
+                return lines
+            except (ServiceError, TimeoutError):
+                if may_skip:
+                    return None
+                raise
+
+        async with self._timed() as timings:
+            pixels = await self._pixels(image, timings, for_regions=bool(options.region))
+            return Answer(await self._pipeline.caption(pixels, options, see, read), timings)
 
     async def score(self, image: bytes, candidates: Candidates) -> tuple[Scores, Timings]:
         await self.check()
@@ -175,7 +162,7 @@ class CaptionService:
                     vector = await self._run(jobs.EmbedImageJob(pixels), timings)
                 else:
                     vector = await self._run(jobs.EmbedTextJob(text), timings)
-        return Embedding(vector=vector.tolist(), encoder=self.facts.encoder.name), timings
+        return Embedding(vector=vector.tolist(), encoder=self.info.encoder.name), timings
 
     async def preview(self, image: bytes) -> bytes:
         """A JPEG of the upright picture, for a browser that cannot show the file itself."""
@@ -192,7 +179,7 @@ class CaptionService:
         return jpeg
 
     async def _pixels(self, image: bytes, timings: Timings, for_regions: bool = False) -> Pixels:
-        decode = partial(decode_image, image, self.facts.preprocessing, self.limits, for_regions=for_regions)
+        decode = partial(decode_image, image, self.info.preprocessing, self.limits, for_regions=for_regions)
         pixels, timings["decode"] = await self._decoders.run(decode)
         return pixels
 
@@ -210,7 +197,7 @@ class CaptionService:
             async with asyncio.timeout(self.settings.timeout):
                 yield timings
         except TimeoutError:
-            if needs_text_encoder and not self.facts.text_encoder_is_loaded:
+            if needs_text_encoder and not self.info.text_encoder_is_loaded:
                 fault, detail = Fault.NOT_READY, "The text encoder is loading. Try again shortly."
             else:
                 fault = Fault.DEADLINE_EXCEEDED
@@ -229,11 +216,11 @@ class CaptionService:
         """While draining, requests that still arrive are served; only new traffic is turned away."""
         if self.draining.is_set():
             return "The server is shutting down. Try another, or try again in a moment."
-        return self.facts.problem if self._engine else "The model is loading. Try again in a moment."
+        return self.info.problem if self._engine else "The model is loading. Try again in a moment."
 
     @property
-    def facts(self) -> ModelFacts:
-        return self._loaded().facts
+    def info(self) -> EngineInfo:
+        return self._loaded().info
 
     def describe(self) -> ModelInfo:
         limits = Limits(
@@ -241,10 +228,10 @@ class CaptionService:
             max_pixels=self.limits.max_pixels,
             max_images=self.admission.costly.most,
             max_beam_size=MAX_BEAM_SIZE,
-            max_tokens=self.facts.max_tokens,
+            max_tokens=self.info.max_tokens,
             timeout_seconds=self.settings.timeout,
         )
-        return ModelInfo(**dict(self.facts), limits=limits)
+        return ModelInfo(**dict(self.info), limits=limits)
 
     def _loaded(self) -> jobs.JobRunner:
         if self._engine is None:

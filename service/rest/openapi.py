@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from model.options import Options
+from model.contract.options import Options
 from model.scoring.schema import Candidates, TextToEmbed
 from service.rest.schemas import PROBLEM_JSON, Problem
 

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import to_json
 
-from model.api.reply import CaptionReply
-from model.options import parse_fields, parse_options
+from model.contract.options import parse_fields, parse_options
+from model.contract.reply import CaptionReply
 from model.scoring.schema import Candidates, Embedding, Scores, TextToEmbed
 from service.core.description import ModelInfo
 from service.core.errors import Fault, ServiceError

@@ -6,8 +6,8 @@ from typing import Self
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from model.api.reply import CaptionReply
-from model.errors import FieldProblem
+from model.contract.errors import FieldProblem
+from model.contract.reply import CaptionReply
 from service.core.errors import Fault, ServiceError
 
 PROBLEM_JSON = "application/problem+json"

@@ -6,8 +6,8 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError, Message
 
-from model.api.reply import CaptionReply
-from model.regions import Box
+from model.contract.boxes import Box
+from model.contract.reply import CaptionReply
 from service.core.errors import Fault, ServiceError
 from service.rpc import unicap_pb2 as pb
 

@@ -6,7 +6,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from service.core.access import Keys
 from service.core.service import CaptionService
 from service.ports import address

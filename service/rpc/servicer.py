@@ -13,7 +13,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
-from model.options import parse_fields, parse_options
+from model.contract.options import parse_fields, parse_options
 from model.scoring.schema import Candidates, TextToEmbed
 from service.core.access import Keys, Visit
 from service.core.errors import Fault, ServiceError, as_service_error

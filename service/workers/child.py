@@ -12,7 +12,7 @@ from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from service.core.admission import Admission
 from service.core.metrics import Metrics
 from service.core.racing import unless

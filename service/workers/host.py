@@ -10,12 +10,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from model.errors import GpuLostError, UnicapError
+from model.contract.errors import GpuLostError, UnicapError
 from service.core.engine import Engine
 from service.core.metrics import Metrics
-from service.workers.link import Answer, Cancel, Hello, Link, PixelReader, Run, ToEngine, ToWorker, packed
+from service.workers.link import Answer, Cancel, Hello, Link, PixelReader, Run, ToEngine, ToWorker
 
-_FACTS_EVERY_SECONDS = 0.5
+_INFO_EVERY_SECONDS = 0.5
 
 
 class Host:
@@ -24,21 +24,21 @@ class Host:
         self.workers: set[_Worker] = set()
         self._loop = asyncio.get_running_loop()
         self._finished = deque[tuple[_Worker, int, Future[Any]]]()
-        self._woken, self._told = False, engine.facts.model_copy(deep=True)
+        self._woken, self._told = False, engine.info.model_copy(deep=True)
 
     async def serve(self, listener: socket.socket, stop: asyncio.Event) -> None:
         async with self.engine.running(Metrics()):
             server = await self._loop.create_unix_server(lambda: _Worker(self).link, sock=listener)
             while not (stop.is_set() or self.engine.ended.is_set()):
-                await asyncio.sleep(_FACTS_EVERY_SECONDS)
+                await asyncio.sleep(_INFO_EVERY_SECONDS)
                 self._tell_changes()
             server.close()
         if self.engine.failure:
             raise GpuLostError(self.engine.failure)
 
     def _tell_changes(self) -> None:
-        if self.engine.facts != self._told:
-            self._told = self.engine.facts.model_copy(deep=True)
+        if self.engine.info != self._told:
+            self._told = self.engine.info.model_copy(deep=True)
             for worker in self.workers:
                 worker.link.send(self._told)
 
@@ -60,8 +60,7 @@ class Host:
                 self._tell_changes()  # If the GPU has failed, readiness says so before any answer does.
                 worker.link.send(Answer(number, _portable(error)))
             else:
-                result, timings = future.result()
-                worker.link.send(Answer(number, (packed(result), timings)))
+                worker.link.send(Answer(number, future.result()))
 
 
 class _Worker:
@@ -84,7 +83,7 @@ class _Worker:
             case Hello(column):
                 self._pixels = PixelReader(self._host.pixel_files[column])
                 self._host.workers.add(self)
-                self.link.send(self._host.engine.facts)
+                self.link.send(self._host.engine.info)
             case Cancel(number) if number in self.jobs:
                 self.jobs.pop(number).cancel()
 

@@ -15,9 +15,8 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from model.api.reply import CaptionReply
-from model.arrays import Pixels
-from service.core.description import ModelFacts
+from model.contract.arrays import Pixels
+from service.core.description import EngineInfo
 from service.core.jobs import Job
 from service.core.metrics import Timings
 
@@ -47,7 +46,7 @@ class Answer(NamedTuple):
 
 
 ToEngine = Hello | Run | Cancel
-ToWorker = ModelFacts | Answer
+ToWorker = EngineInfo | Answer
 Sent = TypeVar("Sent")
 Received = TypeVar("Received")
 
@@ -86,15 +85,6 @@ class Link(asyncio.Protocol, Generic[Sent, Received]):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._lost()
-
-
-def packed(result: object) -> object:
-    """A reply goes as plain values, which an engine pickles in a fraction of the time."""
-    return result.model_dump() if isinstance(result, CaptionReply) else result
-
-
-def unpacked(result: Any) -> Any:
-    return CaptionReply.model_validate(result) if isinstance(result, dict) else result
 
 
 class PixelWriter:

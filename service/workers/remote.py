@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from service.core.description import ModelFacts
+from service.core.description import EngineInfo
 from service.core.errors import Fault, ServiceError
 from service.core.jobs import EmbedTextJob, Job, R, ScoreJob
 from service.core.metrics import Metrics, Timings
-from service.workers.link import Answer, Cancel, Hello, Link, PixelWriter, Run, ToEngine, ToWorker, unpacked
+from service.workers.link import Answer, Cancel, Hello, Link, PixelWriter, Run, ToEngine, ToWorker
 
 _STOPPED = "An engine has stopped, and is being started again. Try again in a moment."
 _RECONNECT_SECONDS = 0.1
@@ -22,15 +22,15 @@ class _Engine:
 
     def __init__(self, socket: Path, worker: int) -> None:
         self._socket, self._worker = socket, worker
-        self.facts: ModelFacts | None = None  # None unless it is connected and loaded.
+        self.info: EngineInfo | None = None  # None unless it is connected and loaded.
         self.answers: dict[int, asyncio.Future[Any]] = {}
 
     async def stay_connected(self, changed: Callable[[], None]) -> None:
         loop, lost = asyncio.get_running_loop(), asyncio.Event()
 
         def receive(message: ToWorker) -> None:
-            if isinstance(message, ModelFacts):
-                self.facts = message
+            if isinstance(message, EngineInfo):
+                self.info = message
                 changed()
             else:
                 self._settle(message)
@@ -49,7 +49,7 @@ class _Engine:
                 await lost.wait()
             finally:
                 self.link.transport.close()
-            self.facts = None
+            self.info = None
             changed()
             for number in self.answers:
                 self._settle(Answer(number, ServiceError(Fault.NOT_READY, _STOPPED)))
@@ -63,13 +63,13 @@ class _Engine:
 
 
 class RemoteEngines:
-    facts: ModelFacts
+    info: EngineInfo
 
     def __init__(self, sockets: Sequence[Path], worker: int, pixel_file: int) -> None:
         self._engines = [_Engine(socket, worker) for socket in sockets]
         self._pixels, self._numbers = PixelWriter(pixel_file), itertools.count(worker)
         self._loaded = asyncio.Event()
-        self._tasks = [asyncio.create_task(one.stay_connected(self._combine_facts)) for one in self._engines]
+        self._tasks = [asyncio.create_task(one.stay_connected(self._combine_infos)) for one in self._engines]
 
     async def loaded(self) -> Self:
         await self._loaded.wait()
@@ -86,7 +86,7 @@ class RemoteEngines:
     async def run(self, job: Job[R]) -> tuple[R, Timings]:
         number = next(self._numbers)
         engine = self._choose(job, number)
-        if engine.facts is None:
+        if engine.info is None:
             raise ServiceError(Fault.NOT_READY, _STOPPED)
         fields = dict(vars(job))
         place = self._pixels.put(fields.pop("pixels")) if "pixels" in fields else None
@@ -101,7 +101,7 @@ class RemoteEngines:
             del engine.answers[number]
             if place:
                 self._pixels.release(place)
-        return unpacked(result), timings
+        return result, timings
 
     def _choose(self, job: Job[R], turn: int) -> _Engine:
         """The least busy, with ties taking turns. Texts go to the first, which alone loads their encoder."""
@@ -110,13 +110,13 @@ class RemoteEngines:
             return engines[0]
         return min(engines[first:] + engines[:first], key=lambda engine: len(engine.answers))
 
-    def _combine_facts(self) -> None:
+    def _combine_infos(self) -> None:
         """They are the first engine's, with the queues and the problems of all."""
-        facts = [engine.facts for engine in self._engines if engine.facts]
-        if len(facts) == len(self._engines):
-            problem = next((one.problem for one in facts if one.problem), None)
-            queue_size = sum(one.queue_size for one in facts)
-            self.facts = facts[0].model_copy(update={"problem": problem, "queue_size": queue_size})
+        infos = [engine.info for engine in self._engines if engine.info]
+        if len(infos) == len(self._engines):
+            problem = next((one.problem for one in infos if one.problem), None)
+            queue_size = sum(one.queue_size for one in infos)
+            self.info = infos[0].model_copy(update={"problem": problem, "queue_size": queue_size})
             self._loaded.set()
         elif self._loaded.is_set():
-            self.facts.problem = _STOPPED
+            self.info.problem = _STOPPED

@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from service.ports import listen
 from service.server import LOADING, READY, Loader, log_state, on_stop_signal
 from service.settings import Settings

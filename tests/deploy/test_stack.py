@@ -10,10 +10,10 @@ import httpx
 import numpy as np
 import pytest
 
-from model.bundle import Bundle, save_bundle
+from model.bundle.dictionary import Dictionary
+from model.bundle.folder import Bundle, save_bundle
 from model.encoders.spec import SIGLIP_SPEC
 from model.encoders.triton.client import TritonImageEncoder
-from model.keywords import Dictionary
 from model.network import Captioner
 from tests.deploy.containers import (
     CPU,

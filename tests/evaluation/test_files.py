@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from tests.evaluation.benchmark import COLOURS, coco, write_captions, write_json
 from train.evaluation.references import BenchmarkImage, read_references
 

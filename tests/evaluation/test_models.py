@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from model.bundle import Bundle, Manifest, save_bundle
+from model.bundle.dictionary import Dictionary
+from model.bundle.folder import Bundle, Manifest, save_bundle
+from model.contract.errors import DataError, OptionError
+from model.encoders.features import ImageFeatures
 from model.encoders.spec import SIGLIP_SPEC
-from model.errors import DataError, OptionError
-from model.features import ImageFeatures
-from model.keywords import Dictionary
 from model.network import Architecture, Captioner
 from model.text.tokenizer import Tokenizer
 from tests.evaluation.benchmark import COLOURS, write_captions

@@ -1,6 +1,6 @@
 import pytest
 
-from model.errors import DataError, OptionError
+from model.contract.errors import DataError, OptionError
 from tests.evaluation.benchmark import write_captions, write_json
 from train.evaluation.metrics.objects import ObjectLabels, ObjectNames
 from train.evaluation.references import read_references

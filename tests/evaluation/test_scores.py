@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from model.errors import DataError, OptionError
+from model.contract.errors import DataError, OptionError
 from tests.evaluation.benchmark import COLOURS, write_captions
 from train.evaluation.metrics import java
 

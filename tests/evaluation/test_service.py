@@ -5,13 +5,12 @@ from itertools import chain, repeat
 import pytest
 from PIL import Image, ImageDraw
 
-from model.bundle import load_bundle, save_bundle
-from model.errors import DataError, OptionError, UnicapError
-from model.pipeline import Pipeline
+from model.bundle.folder import load_bundle, save_bundle
+from model.contract.errors import DataError, OptionError, UnicapError
 from model.runtime.hardware import Hardware
 from tests.library.front import scripted_front
 from tests.servers import toy_engine, toy_server, wait_until
-from tests.toys import CPU, ToyEncoder, toy_bundle
+from tests.toys import CPU, ToyEncoder, WholePipeline, toy_bundle
 from train.sources.decoding import read_json
 
 
@@ -95,7 +94,7 @@ def test_a_bundle_gives_the_captions_that_its_service_gives(run, references, tmp
     sign.save(tmp_path / "val" / "red.png")
     save_bundle(toy_bundle(), tmp_path / "toy")
     monkeypatch.setattr("model.encoders.local.local_encoder", lambda *_: ToyEncoder())
-    pipeline = Pipeline(load_bundle(tmp_path / "toy"), ToyEncoder(), Hardware(CPU))
+    pipeline = WholePipeline(load_bundle(tmp_path / "toy"), ToyEncoder(), Hardware(CPU))
     common = (
         "--references",
         references,

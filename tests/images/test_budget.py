@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from model.errors import DamagedImageError
+from model.contract.errors import DamagedImageError
 from model.images import MemoryBudget, SlowDecode, decode_image
 from tests.images.pictures import FORMATS, SMALL, encode, photo, png
 

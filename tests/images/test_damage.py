@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from model.errors import DamagedImageError, ImageError
+from model.contract.errors import DamagedImageError, ImageError
 from model.images import ImageLimits, MemoryBudget, decode_image
 from model.images.formats import Format
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, plain, png

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
-from model.errors import DamagedImageError, EmptyImageError, UnsupportedImageError
+from model.contract.errors import DamagedImageError, EmptyImageError, UnsupportedImageError
 from model.images import IMAGE_SUFFIXES, decode_image, decode_whole
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, plain
 

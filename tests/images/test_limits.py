@@ -3,7 +3,7 @@ import struct
 import pytest
 from PIL import Image
 
-from model.errors import ImageTooLargeError
+from model.contract.errors import ImageTooLargeError
 from model.images import ImageLimits, MemoryBudget, Preprocessing, decode_image
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, png, png_chunk
 

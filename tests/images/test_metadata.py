@@ -85,7 +85,7 @@ def test_the_reported_files_decode_whole(shared_data, name):
 
 SHORT_OF_MEMORY = """
 import pathlib, resource, sys, psutil
-from model.errors import ImageError
+from model.contract.errors import ImageError
 from model.images import decode_whole
 
 files = [pathlib.Path(name).read_bytes() for name in sys.argv[1:]]

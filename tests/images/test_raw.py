@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
-from model.errors import ImageError, ImageTooLargeError
+from model.contract.errors import ImageError, ImageTooLargeError
 from model.images import ImageLimits, decode_image, decode_whole
 from model.images.formats import Format, identify
 from tests.images.pictures import SMALL, difference, encode, photo, plain

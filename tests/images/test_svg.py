@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from model.errors import DamagedImageError, ImageTooLargeError
+from model.contract.errors import DamagedImageError, ImageTooLargeError
 from model.images import ImageLimits, decode_image, decode_whole
 from model.images.svg import MAX_SVG_BYTES
 from model.images.svg_child import _Painter

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from model.images import decode_whole
-from model.reading.frames import Frame
-from model.reading.reader import READING_SIDE, TextReader
+from model.perception.text.frames import Frame
+from model.perception.text.reader import READING_SIDE, TextReader
 from tests.images.pages import TITLE, page, table
 from tests.images.pictures import encode
 from tests.recognition.drawings import write

@@ -8,12 +8,11 @@ from functools import partial
 
 import pytest
 
-from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
 from tests.library.front import scripted_front
 from tests.library.running import unicap
 from tests.servers import toy_engine, toy_server
-from tests.toys import CPU, ToyEncoder, toy_bundle
+from tests.toys import CPU, ToyEncoder, WholePipeline, toy_bundle
 
 PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 
@@ -31,7 +30,7 @@ def engine_of():
     """The tokenizer is slow to make, so every engine shares one. A pipeline uses up its network."""
     bundle = toy_bundle()
     return lambda encoder: toy_engine(
-        Pipeline(replace(bundle, network=deepcopy(bundle.network)), encoder, Hardware(CPU))
+        WholePipeline(replace(bundle, network=deepcopy(bundle.network)), encoder, Hardware(CPU))
     )
 
 

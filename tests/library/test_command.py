@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from model.options import Options
+from model.contract.options import Options
 from tests.library.running import json_lines, library, numbered
 
 

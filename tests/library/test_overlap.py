@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from model.files import write_file
+from model.runtime.files import write_file
 from service.bulk.sidecars.packet import Packet
 from tests.library.running import library, numbered
 from tests.servers import UNICAP, wait_until

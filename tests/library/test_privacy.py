@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from model.files import default_cache_dir
+from model.runtime.files import default_cache_dir
 from tests.library.running import json_lines, library
 
 READ = {"text": [{"text": "hunter2", "box": [0, 0, 1, 1], "confidence": 1}], "reliability": 0.3}

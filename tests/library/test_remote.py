@@ -10,8 +10,8 @@ import pytest
 
 from model.api.client import Client, Failure, Retry, caption_in_order
 from model.api.pacing import BusyError, Window
-from model.errors import UnicapError
-from model.options import Options
+from model.contract.errors import UnicapError
+from model.contract.options import Options
 from tests.library.running import json_lines, library, numbered
 from tests.servers import UNICAP, toy_server
 from tests.toys import ToyEncoder, picture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from model.options import Options
+from model.contract.options import Options
 from service.bulk.job import Job
 from service.bulk.journal import journal_beside, open_journal
 from tests.library.running import captions_in, json_lines, library, numbered

@@ -1,6 +1,6 @@
 import torch
 
-from model.options import Options
+from model.contract.options import Options
 from tests.toys import toy_pipeline, toy_pixels
 
 

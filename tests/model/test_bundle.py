@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 import torch
 
-from model.api.reply import Keyword
-from model.bundle import FILES, STARTER, load_bundle, save_bundle
-from model.errors import BundleError
-from model.files import atomic_path
-from model.hub import find_bundle
-from model.keywords import Dictionary, KeywordIndex, Name, Traits
+from model.bundle.dictionary import Dictionary, Traits
+from model.bundle.folder import FILES, STARTER, load_bundle, save_bundle
+from model.bundle.hub import find_bundle
+from model.contract.errors import BundleError
+from model.contract.facts import Name
+from model.contract.reply import Keyword
+from model.perception.keywords import KeywordIndex
 from model.runtime.cores import available_cores
+from model.runtime.files import atomic_path
 from tests.toys import toy_bundle
 
 

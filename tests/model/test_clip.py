@@ -9,6 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
+from model.contract.errors import EncoderError
 from model.encoders.download import download
 from model.encoders.export.half_graph import to_half
 from model.encoders.merging import MergingTower
@@ -18,7 +19,6 @@ from model.encoders.spec import SIGLIP, SIGLIP_SPEC
 from model.encoders.store import ClipStore
 from model.encoders.torch_encoder import TorchImageEncoder
 from model.encoders.towers import load_clip, load_image_tower, load_text_tower, load_tokenizer
-from model.errors import EncoderError
 from model.images import decode_image
 from model.runtime.cores import Load
 from model.runtime.hardware import Hardware

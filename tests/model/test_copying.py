@@ -5,11 +5,11 @@ import torch
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
-from model.api.reply import Keyword
-from model.errors import OptionError
-from model.generator import Generator
-from model.keywords import Name
-from model.options import Options
+from model.contract.errors import OptionError
+from model.contract.facts import Name
+from model.contract.options import Options
+from model.contract.reply import Keyword
+from model.search.generator import Generator
 from model.search.neutral import GENDERED
 from model.text.tokenizer import split_words
 from tests.toys import TEXT, ToyEncoder, toy_bundle, toy_pixels
@@ -52,7 +52,7 @@ def captions(generator, keywords=(), count=1, seed=0, **options):
     replies = generator.generate(
         features, [keywords] * count, [Options(**{"max_tokens": 12} | options)] * count
     )
-    return [one.caption for reply in replies for one in (reply, *reply.alternatives)]
+    return [one.caption for reply in replies for one in reply.beams]
 
 
 def times(keyword, caption):

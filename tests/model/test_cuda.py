@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from model.bundle import STARTER, load_bundle
+from model.bundle.folder import STARTER, load_bundle
+from model.contract.options import Options
 from model.encoders.local import local_encoder
 from model.encoders.store import ClipStore
 from model.images import decode_image
-from model.options import Options
-from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
-from tests.toys import ToyEncoder, scene, toy_bundle, toy_pixels
+from tests.toys import ToyEncoder, WholePipeline, scene, toy_bundle, toy_pixels
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -30,7 +29,8 @@ cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GP
 )
 def test_replayed_graphs_give_the_cpus_captions(own):
     cpu, gpu = (
-        Pipeline(toy_bundle(), ToyEncoder(), Hardware.choose(device, "exact")) for device in ("cpu", "cuda")
+        WholePipeline(toy_bundle(), ToyEncoder(), Hardware.choose(device, "exact"))
+        for device in ("cpu", "cuda")
     )
     for seed, count in enumerate([3, 4, 1, 3]):
         options = [Options(beam_size=3 - row % 2, max_tokens=5 + row, **own) for row in range(count)]
@@ -46,7 +46,7 @@ def test_the_starter_in_half_precision_agrees_with_fp32(options):
         bundle, hardware = load_bundle(STARTER), Hardware.choose("cuda", precision)
         spec = bundle.manifest.clip
         pixels = np.stack([decode_image(scene(seed), spec.preprocessing) for seed in range(8)])
-        pipeline = Pipeline(bundle, local_encoder(spec, ClipStore(), hardware), hardware)
+        pipeline = WholePipeline(bundle, local_encoder(spec, ClipStore(), hardware), hardware)
         found.append([one.caption for one in pipeline.caption(pixels, [options] * 8)[0]])
     assert pipeline.encoder.runtime.endswith("float16")
     assert sum(exact == half for exact, half in zip(*found, strict=True)) >= 6

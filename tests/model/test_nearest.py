@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.nearest import VectorIndex
+from model.runtime.nearest import VectorIndex
 
 
 @given(st.integers(0, 40), st.integers(0, 12), st.integers(1, 5))
@@ -28,7 +28,7 @@ import model.nearest
 model.nearest.VectorIndex.__init__.__defaults__ = (None, "darwin")
 for name in ("service.server", "service.bulk.search.run", "train.run", "train.new_style"):
     importlib.import_module(name)
-from model.options import Options
+from model.contract.options import Options
 from tests.toys import toy_pipeline, toy_pixels
 print(len(toy_pipeline().caption(toy_pixels(1), [Options(max_tokens=3)])[0][0].keywords))
 """

@@ -8,16 +8,15 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from model.api.reply import Keyword
-from model.errors import OptionError
-from model.generator import Generator
-from model.keywords import Name
+from model.contract.errors import OptionError
+from model.contract.facts import Name
+from model.contract.options import Options, parse_options
+from model.contract.reply import Keyword
 from model.network import Architecture, CachedDecoder, Captioner, Prompt, Sizes
-from model.options import Options, parse_options
-from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
 from model.search.beam import UNWRITTEN, BeamSearch
 from model.search.fluency import Fluency
+from model.search.generator import Generator
 from model.search.graphed import GraphedSearch
 from model.search.neutral import GENDERED
 from model.search.rows import Rows
@@ -28,7 +27,7 @@ from model.search.wording import Director
 from model.text.sentences import DANGLING, to_sentence
 from model.text.style_writing import StyleWriting
 from model.text.tokenizer import END
-from tests.toys import CPU, STYLES, ToyEncoder, toy_bundle, toy_pipeline, toy_pixels
+from tests.toys import CPU, STYLES, ToyEncoder, WholePipeline, toy_bundle, toy_pipeline, toy_pixels
 
 PLAIN = {
     "style": st.sampled_from(STYLES),
@@ -112,7 +111,7 @@ def test_the_cuda_paths_padded_reused_buffers_give_the_plain_results(generators,
     features = ToyEncoder().encode(toy_pixels(len(options), seed))
     keywords = [[Name("Golden Gate", 1), Keyword("dog", 1)][seed % 2 :]] * len(options)
     expected, found = (one.generate(features, keywords, options) for one in generators)
-    assert [one.caption for one in found] == [one.caption for one in expected]
+    assert [one.beams[0].caption for one in found] == [one.beams[0].caption for one in expected]
 
 
 def test_every_search_runs_in_one_of_three_kinds_of_graph(monkeypatch):
@@ -122,8 +121,8 @@ def test_every_search_runs_in_one_of_three_kinds_of_graph(monkeypatch):
         made.append(arguments[2])
         return make(*arguments)
 
-    monkeypatch.setattr("model.generator.GraphedSearch", recorded)
-    monkeypatch.setattr("model.generator.CachedDecoder", None)  # Nothing may run outside a graph.
+    monkeypatch.setattr("model.search.generator.GraphedSearch", recorded)
+    monkeypatch.setattr("model.search.generator.CachedDecoder", None)  # Nothing may run outside a graph.
     options = [Options(beam_size=size, max_tokens=3) for size in range(1, 9)]
     options += [
         Options(max_tokens=32),
@@ -198,7 +197,7 @@ def test_avoided_words_never_appear(pipeline, temperature):
 
 def test_a_ban_holds_for_a_word_spelt_letter_by_letter():
     bundle = toy_bundle()
-    pipeline = Pipeline(bundle, ToyEncoder(), Hardware(CPU))
+    pipeline = WholePipeline(bundle, ToyEncoder(), Hardware(CPU))
     with torch.no_grad():
         bundle.network.output_bias[[bundle.tokenizer.piece_id(piece) for piece in ("o", "n</w>")]] += 48
     assert any("on" in words(caption) for caption in captions(pipeline, n=8, temperature=2, seed=0))

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from model.api.reply import TextLine
-from model.generator import Generator
-from model.options import Options
+from model.contract.options import Options
+from model.contract.reply import TextLine
+from model.search.generator import Generator
 from model.text.sentences import to_sentence, training_text
 from model.text.style_writing import StyleWriting
 from model.text.tokenizer import split_words
@@ -107,6 +107,6 @@ def test_only_the_print_fills_a_mark_and_no_number_is_invented(keywords):
         bundle.network.output_bias[bundle.tokenizer.encode("^ ~ 7")] += 40
     options = [Options(style=STYLES[1], keyword=keywords, max_tokens=8)] * 3
     for reply in Generator(bundle).generate(ToyEncoder().encode(toy_pixels(3)), [[]] * 3, options):
-        words = reply.caption.split()
+        words = reply.beams[0].caption.split()
         assert sorted(word for word in words if word in keywords) == sorted(keywords)
         assert all(word.isalpha() for word in words if word not in keywords)

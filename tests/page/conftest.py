@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from model.bundle import save_bundle
+from model.bundle.folder import save_bundle
 from tests.servers import toy_server
 from tests.toys import toy_regions
 

@@ -5,8 +5,8 @@ from contextlib import nullcontext
 import pytest
 from playwright.sync_api import expect
 
-from model.errors import OptionError
-from model.options import parse_options
+from model.contract.errors import OptionError
+from model.contract.options import parse_options
 from tests.page.actions import count_requests, open_with, pick, reply_to
 from tests.servers import Gate, toy_engine, toy_server
 from tests.toys import ToyEncoder, picture, toy_pipeline

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
-from model.recognition.recognizer import RECOGNITION, read_things
-from model.recognition.things import Seen
+from model.contract.options import Options
+from model.contract.reply import Alternative
+from model.contract.things import Seen
+from model.perception.stored import RECOGNITION, read_things
+from model.writers.choice import write
+from model.writers.reliability import Calibration
+from model.writers.voice import Voice
 
 
 @pytest.fixture(scope="session")
@@ -20,3 +25,15 @@ def seeing():
         return Seen(things, row, np.zeros((49, len(things.objects)), np.float32))
 
     return seen
+
+
+@pytest.fixture(scope="session")
+def drafts():
+    """The drafts for a picture of which `facts` are known, and whose decoder wrote `beams`."""
+    calibration, voice = Calibration.shipped(), Voice(("plain",), ("plain",), {})
+
+    def written(facts, *beams, **options):
+        beams = [Alternative(text, 0.4 if at else 0.45) for at, text in enumerate(beams)]
+        return list(write(facts, beams, Options(**options), voice, calibration))
+
+    return written

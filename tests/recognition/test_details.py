@@ -5,15 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from model.compose.colours import colour_shares, sky_colour
-from model.compose.detailed import more_sentences
-from model.compose.light import light_phrase
-from model.recognition.questions import Questions, View, read_prompts
-from model.recognition.recognizer import RECOGNITION, Findings
-from model.recognition.things import Seen, Things
+from model.contract.draft import Draft
+from model.contract.facts import Facts, View
+from model.contract.options import Options
+from model.contract.proper_name import ProperName
+from model.contract.sight import Evidence
+from model.contract.things import Seen, Things
+from model.perception.colours import colour_shares, count_colours, ground_colour
+from model.perception.perceiver import Perceiver
+from model.perception.stored import RECOGNITION, read_prompts
+from model.writers.detailed import describe_in_detail
 
 PROMPTS = read_prompts(RECOGNITION / "questions.toml")
-QUESTIONS = Questions(PROMPTS)
+PERCEIVER = Perceiver()
 PAINTS = {"red": (200, 20, 20), "green": (40, 160, 40), "blue": (70, 130, 220), "white": (240, 240, 240)}
 
 
@@ -21,11 +25,11 @@ def filled(paint):
     return np.full((224, 224, 3), paint, np.uint8)
 
 
-def found(seen, light=""):
+def scene(seen, pixels, light=""):
     cosines = np.array(
         [0.1 * (answer == (light if asked == "light" else "")) for asked, answer, _ in PROMPTS]
     )
-    return Findings(View("photo", 1, ""), cosines, (), None, seen)
+    return PERCEIVER.scene(Evidence(cosines, (), (), seen.chances, seen.places), seen, pixels)
 
 
 def on_the_left(seen):
@@ -34,8 +38,25 @@ def on_the_left(seen):
     return replace(seen, places=cells.reshape(seen.places.shape))
 
 
-def described(caption, seen, pixels):
-    return " ".join(more_sentences(caption, "", found(seen), QUESTIONS, pixels, ())[0])
+def described(caption, seen, pixels, light="", named=None):
+    facts = Facts(
+        View("photo", 1, ""), seen, scene=scene(seen, pixels, light), colours=count_colours(pixels, seen)
+    )
+    return describe_in_detail(Draft(caption, named=named), facts, Options())[0].removeprefix(f"{caption} ")
+
+
+def test_a_named_subject_is_not_listed_again(seeing):
+    name, seen = ProperName("Routemaster", "a", "bus", "product"), seeing(bus=0.99, dog=0.99)
+    assert "a bus" in described("A Routemaster.", seen, filled(0))
+    text = described("A Routemaster.", seen, filled(0), named=name)
+    assert text.startswith("The picture also shows a dog")
+    assert "bus" not in text
+
+
+def test_the_ground_is_what_is_around_the_subject():
+    pixels = filled(PAINTS["white"])
+    pixels[20:-20, 20:-20] = PAINTS["red"]
+    assert (ground_colour(pixels), next(iter(colour_shares(pixels)))) == ("white", "red")
 
 
 @pytest.mark.parametrize("colour", PAINTS)
@@ -81,7 +102,7 @@ def test_water_is_not_said_again(seeing, place, said):
 @pytest.mark.parametrize(("light", "paint"), [("under a blue sky", "blue"), ("under a cloudy sky", "white")])
 def test_a_sky_is_said_only_if_the_top_of_the_picture_shows_it(seeing, light, paint):
     def said(pixels):
-        return light_phrase(found(seeing(), light), QUESTIONS, sky_colour(pixels))
+        return scene(seeing(), pixels, light).light
 
     roofs = filled(PAINTS[paint]) - np.random.default_rng(0).integers(60, size=(224, 224, 1), dtype=np.uint8)
     lake = filled(PAINTS[paint])
@@ -92,9 +113,9 @@ def test_a_sky_is_said_only_if_the_top_of_the_picture_shows_it(seeing, light, pa
 
 
 def test_fog_needs_the_head_too_and_night_needs_nothing_more(seeing):
-    assert light_phrase(found(seeing(), "in fog"), QUESTIONS, "pale") == ""
-    assert light_phrase(found(seeing(foggy=0.1), "in fog"), QUESTIONS, "pale") == "in fog"
-    assert light_phrase(found(seeing(), "at night"), QUESTIONS, "") == "at night"
+    assert scene(seeing(), filled(200), "in fog").light == ""
+    assert scene(seeing(foggy=0.1), filled(200), "in fog").light == "in fog"
+    assert scene(seeing(), filled(0), "at night").light == "at night"
 
 
 @pytest.mark.parametrize("light", sorted({answer for asked, answer, _ in PROMPTS if asked == "light"}))
@@ -103,6 +124,6 @@ def test_a_head_that_knows_other_words_still_describes_a_photo(light):
     seen = on_the_left(Seen(things, np.ones(2, np.float32), np.zeros((49, 1), np.float32)))
     pixels = filled(PAINTS["green"])
     pixels[64:160, :96] = PAINTS["red"]
-    sentences, _ = more_sentences("A bus.", "", found(seen, light), QUESTIONS, pixels, ())
-    assert sentences[0] == "The bus is on the left."
-    assert "fog" not in sentences[-1]
+    text = described("A bus.", seen, pixels, light)
+    assert text.startswith("The bus is on the left.")
+    assert "fog" not in text

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import torch
 
-from model.features import ImageFeatures
-from model.keywords import Dictionary
-from model.recognition.things import Things
+from model.bundle.dictionary import Dictionary
+from model.contract.things import Things
+from model.encoders.features import ImageFeatures
 from train.evaluation.metrics.objects import ObjectNames
 from train.recognition.head import train_head
 from train.recognition.photos import Photo, named_sources, read_photos

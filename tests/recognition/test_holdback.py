@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from model.api.reply import Keyword
-from model.bundle import STARTER, load_bundle
-from model.features import ImageFeatures
-from model.keywords import Name
-from model.recognition.recognizer import Recognizer
+from model.bundle.folder import STARTER, load_bundle
+from model.contract.facts import Name
+from model.contract.reply import Keyword
+from model.encoders.features import ImageFeatures
+from model.perception.recognizer import Recognizer
 from tests.toys import CPU
 
 
@@ -18,8 +18,8 @@ def bundle():
 def test_a_rare_name_holds_back_its_parent_in_the_plain_style_alone(bundle, name, parent):
     recognizer, spec = Recognizer(bundle, CPU), bundle.manifest.clip
     vector = torch.from_numpy(bundle.dictionary.vectors[[bundle.dictionary.words.index(name)]])
-    findings = recognizer.look(ImageFeatures(torch.zeros(1, 49, spec.grid_width), vector)) * 3
+    evidence = recognizer.look(ImageFeatures(torch.zeros(1, 49, spec.grid_width), vector)) * 3
     keywords = [[Name(name, 0.1)], [Keyword(name, 0.1)], [Name(name, 0.1)]]
-    named, unnamed, other_style = recognizer.holdback(findings, keywords, [True, True, False])
+    named, unnamed, other_style = recognizer.holdback(evidence, keywords, [True, True, False])
     assert (named - unnamed)[bundle.tokenizer.whole_word(parent)] > 1
     assert not other_style.any()

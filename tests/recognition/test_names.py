@@ -6,12 +6,13 @@ from typing import get_args
 
 import pytest
 
-from model.api.reply import TextLine
-from model.errors import DataError
-from model.recognition.names import Match, read_names, recognise, recognise_maker
-from model.recognition.proper_name import Group, ProperName
-from model.recognition.questions import View
-from model.recognition.recognizer import RECOGNITION, texts_digest
+from model.contract.errors import DataError
+from model.contract.facts import View
+from model.contract.proper_name import Group, ProperName
+from model.contract.reply import TextLine
+from model.contract.sight import Match
+from model.perception.names import recognise, recognise_maker
+from model.perception.stored import RECOGNITION, read_names, texts_digest
 from train.keywords.new_words import read_entries
 
 NAMES = read_names(RECOGNITION / "names")

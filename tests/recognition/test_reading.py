@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from model.api.reply import TextLine
-from model.reading.headline import blocks, code_share, first_line, headline, labels
-from model.reading.reader import TextReader
+from model.contract.reply import TextLine
+from model.perception.text.headline import blocks, code_share, first_line, headline, labels
+from model.perception.text.reader import TextReader
 from tests.recognition.drawings import bar_chart, sign_in_page, write
 
 

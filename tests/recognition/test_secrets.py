@@ -6,8 +6,8 @@ from string import ascii_letters, digits
 import pytest
 from mnemonic import Mnemonic
 
-from model.api.reply import TextLine
-from model.reading.private import without_secrets
+from model.contract.reply import TextLine
+from model.perception.text.private import without_secrets
 from model.text.secrets import holds_secret
 
 SECRETS = """Password: sunshine

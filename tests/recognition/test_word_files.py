@@ -1,7 +1,7 @@
 import pytest
 
-from model.errors import DataError
-from model.recognition.proper_name import ProperName
+from model.contract.errors import DataError
+from model.contract.proper_name import ProperName
 from train.keywords.new_words import read_entries
 
 TORSO = ProperName("Turning Torso", "the", "tower", "landmark")

@@ -1,6 +1,6 @@
 import pytest
 
-from model.bundle import save_bundle
+from model.bundle.folder import save_bundle
 from tests.servers import toy_server
 from tests.toys import toy_regions
 

@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
+from model.contract.boxes import WHOLE
 from model.network import Prompt, RegionDecoder
-from model.regions import WHOLE
 from model.regions.assignment import assign
 from model.regions.boxes import crop, places
 from model.text.tokenizer import END

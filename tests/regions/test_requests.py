@@ -2,15 +2,14 @@ import base64
 
 import pytest
 
-from model.bundle import REGIONS, save_bundle
-from model.errors import BundleError
-from model.pipeline import Pipeline
+from model.bundle.folder import REGIONS, save_bundle
+from model.contract.errors import BundleError
 from model.runtime.hardware import Hardware
 from service.rpc import unicap_pb2 as pb
 from service.settings import Settings
 from tests.servers import toy_engine, toy_server
 from tests.service.test_grpc import Client
-from tests.toys import CPU, ToyEncoder, picture, toy_bundle, toy_pipeline, toy_regions
+from tests.toys import CPU, ToyEncoder, WholePipeline, picture, toy_bundle, toy_pipeline, toy_regions
 
 IMAGE = picture()
 BOXES = [[0, 0, 0.5, 0.5], [0.25, 0.5, 1, 1], [0.5, 0, 0.75, 0.25]]
@@ -80,4 +79,4 @@ def test_a_bundle_of_the_wrong_kind_is_refused(tmp_path):
         with pytest.raises(BundleError, match=cause):
             toy_engine(toy_pipeline(), settings=Settings(regions_model=folder))
     with pytest.raises(BundleError, match="--regions-model"):
-        Pipeline(toy_regions(), ToyEncoder(), Hardware(CPU))
+        WholePipeline(toy_regions(), ToyEncoder(), Hardware(CPU))

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from model.bundle import load_bundle
+from model.bundle.folder import load_bundle
+from model.contract.boxes import WHOLE
+from model.contract.errors import DataError
+from model.contract.options import Options
 from model.encoders.local import local_encoder
 from model.encoders.store import ClipStore
-from model.errors import DataError
 from model.images import Preprocessing, decode_image
-from model.options import Options
-from model.regions import WHOLE
 from model.regions.describer import Describer
 from model.runtime.hardware import Hardware
 from tests.train.conftest import train

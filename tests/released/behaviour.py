@@ -2,8 +2,8 @@
 
 import torch
 
-from model.keywords import KeywordIndex
 from model.network import Prompt
+from model.perception.keywords import KeywordIndex
 from tests.toys import ToyEncoder, toy_pixels
 
 

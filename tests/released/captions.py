@@ -1,14 +1,13 @@
 """A stored bundle through the whole pipeline."""
 
-from model.options import Options
-from model.pipeline import Pipeline
+from model.contract.options import Options
 from model.runtime.hardware import Hardware
-from tests.toys import CPU, ToyEncoder
+from tests.toys import CPU, ToyEncoder, WholePipeline
 
 
 def captions(bundle, pixels, precision="exact", **options):
     """By style, then by picture."""
-    pipeline, found = Pipeline(bundle, ToyEncoder(), Hardware(CPU, precision=precision)), {}
+    pipeline, found = WholePipeline(bundle, ToyEncoder(), Hardware(CPU, precision=precision)), {}
     for style in bundle.manifest.styles:
         replies, _ = pipeline.caption(pixels, [Options(style=style, **options)] * len(pixels))
         found[style] = [reply.caption for reply in replies]

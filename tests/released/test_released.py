@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from model.bundle import load_bundle, save_bundle
+from model.bundle.folder import load_bundle, save_bundle
+from model.contract.errors import DataError
 from model.encoders.spec import SIGLIP_SPEC
-from model.errors import DataError
 from tests.released.behaviour import behaviour
 from tests.released.captions import captions
 from tests.servers import UNICAP, toy_server

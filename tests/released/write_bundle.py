@@ -15,10 +15,11 @@ import torch
 from behaviour import behaviour
 from captions import captions
 
-from model.bundle import load_bundle, save_bundle
-from model.keywords import KeywordIndex, Traits
+from model.bundle.dictionary import Traits
+from model.bundle.folder import load_bundle, save_bundle
+from model.contract.proper_name import ProperName
 from model.network import Prompt
-from model.recognition.proper_name import ProperName
+from model.perception.keywords import KeywordIndex
 from model.text.style_writing import StyleWriting
 from model.text.tokenizer import END
 from tests.toys import ToyEncoder, toy_bundle, toy_pixels

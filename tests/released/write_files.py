@@ -13,7 +13,7 @@ from pathlib import Path
 
 from behaviour import behaviour
 
-from model.bundle import load_bundle, save_bundle
+from model.bundle.folder import load_bundle, save_bundle
 from tests.library.running import caption, numbered
 from tests.servers import toy_server
 from tests.toys import toy_bundle

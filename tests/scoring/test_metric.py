@@ -11,7 +11,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from benchmarks.judgments import kendall, overlap_scores, read_judgments
-from model.errors import BundleError
+from model.contract.errors import BundleError
 from model.scoring.metric import ClipMetric, load_metric, save_metric
 from tests.toys import SPEC
 from train.recipe import ScorerStage

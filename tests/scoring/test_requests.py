@@ -6,7 +6,7 @@ import grpc
 import numpy as np
 import pytest
 
-from model.errors import BundleError
+from model.contract.errors import BundleError
 from model.scoring.metric import SCORER
 from service.rpc import unicap_pb2 as pb
 from service.settings import Settings
@@ -75,7 +75,7 @@ def test_the_text_encoder_loads_on_first_use_and_captions_do_not_wait_for_it():
             wait_until(
                 lambda: running.http.post("/caption", content=IMAGE, params={"max_tokens": 2}).is_success
             )
-            assert not running.engine.facts.text_encoder_is_loaded
+            assert not running.engine.info.text_encoder_is_loaded
         finally:
             release.set()
         assert np.isfinite(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from model.errors import ImageError
+from model.contract.errors import ImageError
 from model.images import Preprocessing
 from model.images.formats import is_video
 from model.scoring.video import sample_frames

@@ -2,7 +2,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from model.options import Options
+from model.contract.options import Options
 from service.commands.flags import with_flags
 from service.settings import Settings
 

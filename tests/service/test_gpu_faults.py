@@ -9,7 +9,7 @@ import httpx
 import pytest
 import torch
 
-from model.errors import EncoderError
+from model.contract.errors import EncoderError
 from model.runtime.hardware import Hardware
 from service.settings import Settings
 from service.workers import plan

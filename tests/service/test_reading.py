@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from model.api.reply import TextLine
-from model.pipeline import Pipeline
+from model.contract.reply import TextLine
+from model.contract.sight import Sight
+from model.perception.perceiver import Perceiver
 from service.core.admission import Limit, Tally
 from service.core.errors import ServiceError
 from service.core.reading import Reading
@@ -94,17 +95,13 @@ def test_a_picture_behind_unusually_slow_ones_is_refused_before_its_deadline():
 
 @pytest.fixture
 def seen_as(monkeypatch):
-    """Has the toy model want every picture's text, and call it of the given kind."""
+    """Has the toy model want every picture's text, as it would for one of the given kind."""
 
     def see(kind):
-        finish = Pipeline.finish
-
-        def finish_as_kind(*arguments):
-            reply, seconds = finish(*arguments)
-            return reply.model_copy(update={"kind": kind}), seconds
-
-        monkeypatch.setattr(Pipeline, "_reads", lambda _, options, findings: options.read_text != "never")
-        monkeypatch.setattr(Pipeline, "finish", finish_as_kind)
+        need = "helps" if kind == "photo" else "needed"
+        monkeypatch.setattr(Perceiver, "need_of_text", lambda *_: need)
+        monkeypatch.setattr(Perceiver, "facts", lambda *_: None)
+        monkeypatch.setattr("model.inference.Sight", lambda *fields: Sight(*fields[:3], evidence=True))
 
     return see
 

@@ -11,8 +11,8 @@ from functools import partial
 import pytest
 from PIL import ExifTags, Image
 
+from model.contract.options import Options
 from model.images import MemoryBudget
-from model.options import Options
 from tests.servers import Gate, toy_engine, toy_server, wait_until
 from tests.toys import ToyEncoder, picture, toy_pipeline, toy_pixels
 

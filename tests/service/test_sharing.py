@@ -81,7 +81,7 @@ def test_the_batch_and_the_queue_follow_the_device():
     pipeline = toy_pipeline()
     for device, sizes in (("cpu", (8, 64)), ("cuda:0", (128, 512))):
         engine = Engine(Settings(), pipeline, Hardware(torch.device(device), callers=2), ToyTextEncoder)
-        assert (engine.max_batch_size, engine.facts.queue_size) == sizes
+        assert (engine.max_batch_size, engine.info.queue_size) == sizes
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on open files")

@@ -15,12 +15,12 @@ import pytest
 from huggingface_hub import hf_hub_download
 from PIL import Image
 
-from model.bundle import FILES
+from model.bundle.folder import FILES
 from model.encoders.spec import SIGLIP_SPEC
 from model.encoders.store import ClipStore
 from model.encoders.triton.configs import Serving
 from model.encoders.triton.repository import export_repository
-from model.recognition.recognizer import RECOGNITION
+from model.perception.stored import RECOGNITION
 from service.settings import Settings
 from tests.recognition.drawings import bar_chart, png
 from tests.servers import UNICAP, unicap_serve, wait_until

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from model.options import Options
+from model.contract.options import Options
 from service.rpc import unicap_pb2 as pb
 from service.settings import Settings
 from service.workers.plan import make_plan

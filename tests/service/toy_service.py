@@ -34,6 +34,6 @@ def load(settings):
 
 
 def refuse(settings):
-    from model.errors import BundleError
+    from model.contract.errors import BundleError
 
     raise BundleError("There is no such bundle.")

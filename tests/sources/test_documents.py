@@ -1,6 +1,6 @@
 import pytest
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from tests.sources.reading import read, read_clean, write
 
 COCO = {

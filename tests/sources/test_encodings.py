@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from tests.sources.reading import read, read_clean, write
 
 LAYOUTS = {

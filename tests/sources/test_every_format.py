@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from tests.sources.reading import json_lines, write
 from tests.sources.test_documents import COCO, KARPATHY
 from tests.sources.test_shards import shard

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.api.reply import CaptionReply
-from model.errors import DataError
+from model.contract.errors import DataError
+from model.contract.reply import CaptionReply
 from service.bulk.formats import layout_of
 from service.bulk.job import Format
 from tests.sources.reading import json_lines, read, read_clean, write

@@ -1,6 +1,6 @@
 import pytest
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from tests.sources.reading import json_lines, read, read_clean, write
 from train.sources import Sample, Source, read_source
 

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from tests.sources.reading import json_lines, read, read_clean, write
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from tests.sources.reading import read, read_clean, write
 
 MEMBER_BYTES = 1024  # a header and one block

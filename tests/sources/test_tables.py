@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from tests.sources.reading import read, read_clean, write
 
 CLEAN = 'image,caption\na.jpg,"A café, at night."\nb.jpg,A dog.\na.jpg,Two chairs.\n'

@@ -14,8 +14,8 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
-from model.bundle import load_manifest
-from model.errors import DataError, UnicapError
+from model.bundle.folder import load_manifest
+from model.contract.errors import DataError, UnicapError
 from tests.train.conftest import drawing, train, write_recipe
 from train.labelling.command import label
 from train.sources import Source, read_source

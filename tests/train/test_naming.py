@@ -7,8 +7,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.errors import DataError
-from model.keywords import Dictionary
+from model.bundle.dictionary import Dictionary
+from model.contract.errors import DataError
 from tests.train.conftest import write_wordnet
 from train.data.filters import dangles, screened, stutters
 from train.keywords.dictionary import choose_words, describe_words

@@ -6,8 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.errors import DataError
-from model.keywords import Dictionary
+from model.bundle.dictionary import Dictionary
+from model.contract.errors import DataError
 from train.data.sampler import Sampler, Stream, shuffled
 from train.keywords.dictionary import choose_words
 from train.loop.optimizers import Lamb, learning_rate

@@ -10,9 +10,9 @@ import pytest
 from safetensors import safe_open
 
 import train as train_package
-from model.bundle import REGIONS, STARTER, load_manifest
+from model.bundle.folder import REGIONS, STARTER, load_manifest
+from model.contract.errors import DataError
 from model.encoders.spec import SIGLIP
-from model.errors import DataError
 from model.network import PRESETS
 from model.scoring.metric import SCORER
 from tests.train.conftest import drawing, history, train, write_recipe

@@ -11,20 +11,20 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from model.api.reply import Keyword
-from model.bundle import STARTER, load_bundle
+from model.bundle.folder import STARTER, load_bundle
+from model.contract.errors import BundleError, DataError
+from model.contract.facts import Name
+from model.contract.options import Options
+from model.contract.reply import Keyword
 from model.encoders.local import local_encoder
 from model.encoders.spec import SIGLIP_SPEC
 from model.encoders.store import ClipStore
-from model.errors import BundleError, DataError
-from model.generator import Generator
 from model.images import decode_image
-from model.keywords import Name
-from model.options import Options
-from model.pipeline import Pipeline
 from model.runtime.hardware import Hardware
 from model.scoring.metric import load_metric, prompted
+from model.search.generator import Generator
 from tests.servers import wait_until
+from tests.toys import WholePipeline
 from tests.train.conftest import COLOURS, SHAPES, drawing, history, train, write_recipe, write_wordnet
 from train import cli
 from train.cli import add_words
@@ -50,7 +50,9 @@ def caption(trained):
             return features
 
     def run(bundle, style=None):
-        return Pipeline(load_bundle(bundle), Encoded(), CPU).caption(pixels, [Options(style=style)] * 6)[0]
+        return WholePipeline(load_bundle(bundle), Encoded(), CPU).caption(pixels, [Options(style=style)] * 6)[
+            0
+        ]
 
     return run
 
@@ -183,7 +185,7 @@ def test_the_starters_methods_teach_a_small_network_to_write_a_marked_word(data,
     )
     keywords = [[kind("square", 1), Keyword("red", 1)] for kind in (Keyword, Name)]
     found = Generator(bundle).generate(features, keywords, [Options()] * 2)
-    assert found[1].caption == "A red square on white paper."
+    assert found[1].beams[0].caption == "A red square on white paper."
     assert bundle.manifest.naming_margin == 0
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 import torch
 
-from model.bundle import load_bundle
-from model.errors import DataError
+from model.bundle.folder import load_bundle
+from model.contract.errors import DataError
 from tests.train.conftest import COLOURS, SHAPES, history, train, write_recipe
 from train.loop.averaging import averaged
 

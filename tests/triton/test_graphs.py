@@ -7,10 +7,10 @@ import pytest
 import torch
 from onnx import TensorProto
 
+from model.contract.errors import EncoderError
 from model.encoders.export.half_graph import to_half
 from model.encoders.export.towers import trace
 from model.encoders.towers import TextTower, load_clip, load_tokenizer
-from model.errors import EncoderError
 from tests.triton.conftest import TINY
 from tests.triton.tensorrt_support import unsupported
 

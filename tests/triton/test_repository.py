@@ -7,11 +7,11 @@ from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2 as pb
 from typer.testing import CliRunner
 
-from model.bundle import Manifest
+from model.bundle.folder import Manifest
+from model.contract.errors import BundleError, EncoderError
 from model.encoders.store import ClipStore
 from model.encoders.triton.configs import FINGERPRINT, Serving, model_version
 from model.encoders.triton.repository import export_repository
-from model.errors import BundleError, EncoderError
 from model.network import Architecture
 from service.commands.export import export
 from tests.triton.conftest import AS_EXPORTED

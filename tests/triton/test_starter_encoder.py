@@ -6,14 +6,14 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from model.contract.errors import EncoderBusyError
+from model.encoders.features import pool_grid
 from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
 from model.encoders.spec import SIGLIP_SPEC
 from model.encoders.store import ClipStore
 from model.encoders.triton.client import TritonImageEncoder, TritonTextEncoder
 from model.encoders.triton.configs import Serving
 from model.encoders.triton.repository import export_repository
-from model.errors import EncoderBusyError
-from model.features import pool_grid
 from tests.triton.server import TritonServer
 
 

@@ -12,10 +12,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from model.encoders.spec import ClipSpec, Precision
+from model.contract.arrays import Precision
+from model.contract.errors import DataError
+from model.encoders.features import ImageFeatures
+from model.encoders.spec import ClipSpec
 from model.encoders.store import graph_id
-from model.errors import DataError
-from model.features import ImageFeatures
 
 _FORMAT = 1
 _SCHEMA = """

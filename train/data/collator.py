@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.arrays import Floats
-from model.bundle import Bundle
-from model.features import ImageFeatures
-from model.generator import Generator
-from model.keywords import KeywordIndex
+from model.bundle.folder import Bundle
+from model.contract.arrays import Floats
+from model.encoders.features import ImageFeatures
 from model.network import Prompt
+from model.perception.keywords import KeywordIndex
+from model.search.generator import Generator
 from model.text.sentences import training_text
 from model.text.tokenizer import END
 from train.data.workspace import Workspace

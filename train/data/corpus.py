@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.bundle import SourceRecord
-from model.errors import DataError
+from model.bundle.folder import SourceRecord
+from model.contract.errors import DataError
 from model.text.escaping import as_unicode
 from train.sources import Sample, Skipped
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import torch
 
-from model.arrays import Floats
+from model.contract.arrays import Floats
 from model.encoders.local import local_text_encoder
 from model.encoders.spec import ClipSpec, TextEncoder
 from model.encoders.store import ClipStore

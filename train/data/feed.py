@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from model.features import ImageFeatures
+from model.encoders.features import ImageFeatures
 from train.data.corpus import Example
 from train.data.workspace import Workspace
 from train.text_only.stand_ins import TextOnly

@@ -9,10 +9,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 from torch import Tensor
 
-from model.arrays import Pixels
+from model.contract.arrays import Pixels
+from model.contract.errors import DataError, ImageError
+from model.encoders.features import ImageFeatures, pool_grid
 from model.encoders.spec import ClipSpec, ImageEncoder
-from model.errors import DataError, ImageError
-from model.features import ImageFeatures, pool_grid
 from model.images import decode_image
 from model.runtime.hardware import Hardware
 from train.data.cache import FeatureCache, image_digest

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model.errors import DataError
+from model.contract.errors import DataError
 
 
 @dataclass(frozen=True)

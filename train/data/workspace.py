@@ -11,13 +11,14 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from model.contract.arrays import Precision
+from model.contract.errors import DataError
 from model.encoders.local import local_encoder
 from model.encoders.merging import MergingTower
-from model.encoders.spec import ClipSpec, ImageEncoder, Precision
+from model.encoders.spec import ClipSpec, ImageEncoder
 from model.encoders.store import ClipStore
 from model.encoders.torch_encoder import TorchImageEncoder
 from model.encoders.towers import load_image_tower
-from model.errors import DataError
 from model.runtime.hardware import Hardware
 from model.text.escaping import as_cell, as_line
 from train.data.cache import FeatureCache, cache_name, image_digest

@@ -1,21 +1,22 @@
 """Has a bundle or a service caption a benchmark's images."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import cast
-
-import numpy as np
 
 from model.api.client import Client, Failure, Retry, caption_in_order
-from model.api.reply import CaptionReply
-from model.errors import DataError, ImageError
+from model.contract.arrays import Pixels
+from model.contract.errors import DataError, ImageError
+from model.contract.options import Options
+from model.contract.reply import CaptionReply
+from model.contract.sight import Sight
 from model.images import decode_image, decode_whole
+from model.perception.text.reader import READING_SIDE, TextReader
+from model.pipeline import Lines, Pipeline
 from train.evaluation.references import BenchmarkImage, Photos, Result
 from train.evaluation.settings import Settings
 from train.progress import say, tracked
 
 _SKIPS_TO_LIST = 10
-_BATCH = 16
 
 
 def caption_all(settings: Settings, items: Sequence[BenchmarkImage], photos: Photos) -> Iterator[Result]:
@@ -47,40 +48,32 @@ def _caption_locally(
     settings: Settings, images: Iterator[bytes | Failure]
 ) -> Iterator[CaptionReply | Failure]:
     # Imported here, so that only a bundle pays the seconds that torch takes to load.
-    from model.bundle import load_bundle
+    from model.bundle.folder import load_bundle
     from model.encoders.local import local_encoder
     from model.encoders.store import ClipStore
-    from model.pending import Pending
-    from model.pipeline import Pipeline
-    from model.reading.reader import READING_SIDE, TextReader
+    from model.inference import Inference
     from model.runtime.hardware import Hardware
 
     bundle, hardware = load_bundle(settings.bundle), Hardware.choose(settings.device, settings.precision)
     spec = bundle.manifest.clip
-    pipeline = Pipeline(
+    inference = Inference(
         bundle, local_encoder(spec, ClipStore(clip_dir=settings.clip_dir), hardware), hardware
     )
-    pipeline.generator.check(settings.options)
+    inference.generator.check(settings.options)
+    pipeline, reader = Pipeline(inference.voice), TextReader(hardware.threads)
 
-    reader = TextReader(hardware.threads)
+    async def see(pixels: Pixels, options: Options) -> Sight:
+        return inference.see(pixels[None], [options])[0][0]
 
-    def decoded(image: bytes | Failure) -> np.ndarray | Failure:
+    async def caption(image: bytes) -> CaptionReply | Failure:
+        async def read(_: bool) -> Lines:
+            return reader.read(decode_whole(image, READING_SIDE))
+
         try:
-            return image if isinstance(image, Failure) else decode_image(image, spec.preprocessing)
+            return await pipeline.caption(
+                decode_image(image, spec.preprocessing), settings.options, see, read
+            )
         except ImageError as error:
             return Failure("unreadable", str(error))
 
-    def finished(begun: CaptionReply | Pending, image: bytes) -> CaptionReply | Failure:
-        if not isinstance(begun, Pending):
-            return begun
-        try:
-            lines = reader.read(decode_whole(image, READING_SIDE)) if begun.read else ()
-        except ImageError as error:
-            return Failure("unreadable", str(error))
-        return pipeline.finish(begun, lines)[0]
-
-    while batch := [(image, decoded(image)) for image in islice(images, _BATCH)]:
-        pixels = [one for _, one in batch if not isinstance(one, Failure)]
-        begun = pipeline.begin(np.stack(pixels), [settings.options] * len(pixels))[0] if pixels else []
-        for image, one in batch:
-            yield one if isinstance(one, Failure) else finished(begun.pop(0), cast(bytes, image))
+    return (image if isinstance(image, Failure) else asyncio.run(caption(image)) for image in images)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from model.errors import DataError, ImageError
+from model.contract.errors import DataError, ImageError
 from train.sources.decoding import read_json
 from train.sources.folder_index import open_index
 from train.sources.formats.documents import coco_rows, id_key, karpathy_rows

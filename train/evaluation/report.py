@@ -7,7 +7,7 @@ from html import escape
 
 from PIL import Image
 
-from model.errors import ImageError
+from model.contract.errors import ImageError
 from model.images import decode_whole
 from train.evaluation.metrics import Scorecard
 from train.evaluation.references import Photos, Result

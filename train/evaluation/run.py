@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from model.errors import DataError
-from model.files import atomic_path
+from model.contract.errors import DataError
+from model.runtime.files import atomic_path
 from train.evaluation.captioning import caption_all
 from train.evaluation.metrics import MetricName, Scorecard
 from train.evaluation.metrics.suite import MetricSuite

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from model.errors import OptionError
-from model.options import Options, parse_options
+from model.contract.errors import OptionError
+from model.contract.options import Options, parse_options
 from train.evaluation.metrics import MetricChoice, MetricName
 from train.evaluation.metrics.entities import TAGGER
 from train.flags import STARTER, ClipDir, Encoding

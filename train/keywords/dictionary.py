@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import regex
 
-from model.errors import DataError
-from model.keywords import Traits
+from model.bundle.dictionary import Traits
+from model.contract.errors import DataError
 from model.text.sentences import FUNCTION_WORDS
 from model.text.tokenizer import Tokenizer
 from train.keywords.phrases import Phrases

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from model.keywords import Dictionary
+from model.bundle.dictionary import Dictionary
 from model.text.sentences import FUNCTION_WORDS
 from train.keywords.phrases import Mention, Phrases
 from train.keywords.wordnet import WordNet

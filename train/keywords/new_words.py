@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from model.bundle import Bundle
-from model.errors import DataError
-from model.keywords import Traits
-from model.recognition.names import read_names
-from model.recognition.proper_name import ProperName
-from model.recognition.recognizer import RECOGNITION
+from model.bundle.dictionary import Traits
+from model.bundle.folder import Bundle
+from model.contract.errors import DataError
+from model.contract.proper_name import ProperName
+from model.perception.stored import RECOGNITION, read_names
 from train.data.embedding import Embedder
 from train.sources.decoding import read_text
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.decoding import read_text
 
 # WordNet's lexicographer files for animals, artifacts, foods, natural objects and plants.

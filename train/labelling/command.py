@@ -10,7 +10,7 @@ import typer
 from PIL import Image
 
 from model.api.client import Failure
-from model.errors import DataError, ImageError
+from model.contract.errors import DataError, ImageError
 from model.images import decode_whole
 from model.text.escaping import as_line
 from train.flags import flags_from

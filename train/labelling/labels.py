@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.source import MODEL_LABELLED
 
 _START = json.dumps({"origin": MODEL_LABELLED}).removesuffix("}").encode()

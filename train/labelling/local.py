@@ -8,7 +8,7 @@ import transformers
 from PIL.Image import Image
 from torch import Tensor
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from model.runtime.hardware import Hardware
 from train.labelling.settings import PROMPT, LabelSettings
 from train.labelling.teacher import finished_part

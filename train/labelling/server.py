@@ -13,7 +13,7 @@ from PIL.Image import Image
 
 from model.api.client import UNUSABLE_PROXY, Failure, base_url, bearer
 from model.api.pacing import BusyError, Retry, retry_after
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from train.labelling.settings import PROMPT, LabelSettings
 from train.labelling.teacher import finished_part
 

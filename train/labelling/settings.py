@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from model.errors import OptionError
+from model.contract.errors import OptionError
 from train.flags import Device, Encoding
 
 PROMPT = "Write a one-sentence caption for this image."

@@ -13,9 +13,9 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from model.errors import DataError, ImageError
-from model.files import atomic_path
+from model.contract.errors import DataError, ImageError
 from model.images import decode_whole
+from model.runtime.files import atomic_path
 from model.text.escaping import as_line
 from train.labelling.local import LocalTeacher
 from train.labelling.settings import LabelSettings

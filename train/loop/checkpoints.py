@@ -10,8 +10,8 @@ from torch import nn
 from torch.distributed.checkpoint.state_dict import StateDictOptions, get_state_dict, set_optimizer_state_dict
 from torch.optim import Optimizer
 
-from model.errors import DataError
-from model.files import atomic_path
+from model.contract.errors import DataError
+from model.runtime.files import atomic_path
 from train.loop.parallel import World
 
 _FORMAT = 1

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from model.bundle import Manifest
-from model.errors import DataError
-from model.files import atomic_path
+from model.bundle.folder import Manifest
+from model.contract.errors import DataError
+from model.runtime.files import atomic_path
 from train.recipe import DECODING, Recipe, Stage
 
 _PACE = frozenset({"steps", "checkpoint_every", "validate_every", "micro_batch_size", "cpu_offload"})

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from model.bundle import Bundle, save_bundle
-from model.errors import DataError
+from model.bundle.folder import Bundle, save_bundle
+from model.contract.errors import DataError
 from model.network import Captioner
 from train.data.sampler import Sampler
 from train.loop.averaging import averaged, blended

@@ -5,8 +5,8 @@ from random import Random
 
 from torch import Tensor
 
-from model.bundle import Bundle
-from model.features import ImageFeatures
+from model.bundle.folder import Bundle
+from model.encoders.features import ImageFeatures
 from model.network import Captioner
 from train.data.collator import Collator, Inputs
 from train.data.feed import Draw, Feed

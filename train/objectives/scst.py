@@ -10,12 +10,12 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from model.bundle import Bundle
-from model.errors import DataError
-from model.features import ImageFeatures
-from model.generator import Generator
+from model.bundle.folder import Bundle
+from model.contract.errors import DataError
+from model.contract.options import Options
+from model.encoders.features import ImageFeatures
 from model.network import Captioner
-from model.options import Options
+from model.search.generator import Generator
 from model.text.tokenizer import END
 from train.data.feed import Draw, Feed, split_evenly
 from train.data.sampler import Sampler

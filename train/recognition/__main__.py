@@ -11,25 +11,32 @@ import torch
 import typer
 from torch import Tensor
 
-from model.bundle import STARTER, load_bundle
+from model.bundle.folder import STARTER, load_bundle
+from model.contract.errors import DataError
+from model.contract.things import Seen
+from model.encoders.features import ImageFeatures, pool_grid
 from model.encoders.local import local_encoder
 from model.encoders.spec import ClipSpec
 from model.encoders.store import ClipStore
-from model.errors import DataError
-from model.features import ImageFeatures, pool_grid
-from model.files import atomic_path
 from model.images import decode_image
-from model.recognition.recognizer import RECOGNITION, Recognizer, embedded_texts, read_things, texts_digest
+from model.perception.recognizer import Recognizer
+from model.perception.stored import RECOGNITION, embedded_texts, read_things, texts_digest
 from model.runtime.hardware import Hardware
+from model.writers.reliability import Calibration
 from train.data.cache import FeatureCache, image_digest
 from train.data.embedding import Embedder
 from train.evaluation.metrics.objects import ObjectNames
 from train.keywords.wordnet import WordNet
 from train.recognition.broader import broader_lines
-from train.recognition.calibration import VERDICTS, fit_calibration, read_verdicts
+from train.recognition.calibration import (
+    VERDICTS,
+    fit_calibration,
+    read_verdicts,
+    with_new_signs,
+    write_verdicts,
+)
 from train.recognition.head import choose_things, train_head
 from train.recognition.photos import named_sources, read_photos
-from train.recognition.signs import with_new_signs
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 
@@ -108,23 +115,24 @@ def signs(
     verdicts: Path = VERDICTS,
     out: Path = RECOGNITION,
 ) -> None:
-    """Put what the head in --out finds into the verdicts."""
-    bundle = load_bundle(STARTER)
+    """After a new head, measure again how well it supports each judged caption."""
+    bundle, things = load_bundle(STARTER), read_things(out)
     encode, recognizer = _photo_encoder(bundle.manifest.clip), Recognizer(bundle, _CPU, out)
+
+    def look(data: bytes) -> Seen:
+        (evidence,) = recognizer.look(encode(data))
+        return Seen(things, evidence.chances, evidence.places)
+
     try:
-        renewed = with_new_signs(
-            read_verdicts(verdicts), folders, lambda data: recognizer.look(encode(data))[0]
-        )
+        write_verdicts(with_new_signs(read_verdicts(verdicts), folders, look), verdicts)
     except DataError as error:
         raise typer.BadParameter(str(error)) from error
-    with atomic_path(verdicts) as draft:
-        draft.write_text("".join(f"{one.model_dump_json()}\n" for one in renewed), "utf-8", newline="\n")
 
 
 @app.command()
 def reliability(verdicts: Path = VERDICTS, out: Path = RECOGNITION) -> None:
     """Fit `reliability` to captions that were read beside their pictures."""
-    text = fit_calibration(read_verdicts(verdicts)).model_dump_json(indent=2)
+    text = fit_calibration(read_verdicts(verdicts), Calibration.shipped()).model_dump_json(indent=2)
     (out / "reliability.json").write_text(text + "\n", "utf-8", newline="\n")
 
 

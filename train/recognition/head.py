@@ -8,9 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.features import ImageFeatures
-from model.keywords import Dictionary
-from model.recognition.things import Things, ThingsHead
+from model.bundle.dictionary import Dictionary
+from model.contract.things import Things
+from model.encoders.features import ImageFeatures
+from model.perception.head import ThingsHead
 from model.text.english import plural
 from model.text.sentences import FUNCTION_WORDS
 from train.evaluation.metrics.objects import ObjectNames

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from model.regions import WHOLE, Box
+from model.contract.boxes import WHOLE, Box
 from model.text.sentences import FUNCTION_WORDS, training_text
 from train.sources import Sample, Skipped
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.features import ImageFeatures
-from model.regions import WHOLE, Box, union
+from model.contract.boxes import WHOLE, Box, union
+from model.encoders.features import ImageFeatures
 from model.regions.boxes import crop, places
 from train.data.cache import FeatureCache
 from train.data.pictures import View

@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.bundle import Bundle
-from model.errors import DataError
-from model.generator import Generator
+from model.bundle.folder import Bundle
+from model.contract.errors import DataError
 from model.network import Captioner
+from model.search.generator import Generator
 from model.text.tokenizer import END, Tokenizer
 from train.data.collator import Collator
 from train.data.feed import Feed

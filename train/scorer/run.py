@@ -7,9 +7,9 @@ from random import Random
 import torch
 from torch import Tensor
 
-from model.bundle import Bundle, load_bundle
+from model.bundle.folder import Bundle, load_bundle
+from model.contract.errors import DataError
 from model.encoders.store import ClipStore
-from model.errors import DataError
 from model.runtime.hardware import Hardware
 from model.scoring.metric import load_metric, prompted, save_metric
 from train.data.collator import caption_images

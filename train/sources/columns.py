@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.locating import is_image_name, is_url
 from train.sources.source import Source
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from model.images import IMAGE_SUFFIXES
 from train.sources.folder_index import FolderIndex
 

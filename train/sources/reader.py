@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.decoding import decode, first_lines
 from train.sources.folder_index import open_index
 from train.sources.formats.documents import read_document

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.captions import clean_captions, why_no_caption
 from train.sources.columns import caption_columns, fold, image_column
 from train.sources.grouping import Pair, group_by_image

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.columns import fold, require_column
 from train.sources.source import Source
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from model.errors import DataError
+from model.contract.errors import DataError
 
 MODEL_LABELLED = "model-labelled"  # The `origin` of a row whose captions a model wrote.
 

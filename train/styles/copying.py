@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from model.api.reply import TextLine
+from model.contract.reply import TextLine
 from model.text.sentences import FUNCTION_WORDS
 from model.text.style_writing import (
     CODE_MARK,

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.bundle import Bundle
-from model.errors import DataError
-from model.features import ImageFeatures
+from model.bundle.folder import Bundle
+from model.contract.errors import DataError
+from model.encoders.features import ImageFeatures
 from train.data.corpus import Example
 from train.data.workspace import Workspace
 from train.text_only.nearest import Nearest

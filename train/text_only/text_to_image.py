@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.keywords import Dictionary
+from model.bundle.dictionary import Dictionary
 from train.keywords.phrases import Phrases
 
 _RIDGE = 2.0

@@ -11,10 +11,11 @@ from onnx import ModelProto
 from onnx.checker import MAXIMUM_PROTOBUF
 from torch import Tensor, nn
 
+from model.contract.arrays import Precision
+from model.contract.errors import EncoderError
 from model.encoders.export.fast_graph import build_fast_image_graph, build_fast_text_graph
-from model.encoders.spec import ClipSpec, Precision, Tower
+from model.encoders.spec import ClipSpec, Tower
 from model.encoders.towers import load_image_tower, load_text_tower, load_tokenizer
-from model.errors import EncoderError
 
 
 def export_tower(

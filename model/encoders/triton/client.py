@@ -15,7 +15,9 @@ from tritonclient.grpc import (
     InferRequestedOutput,
 )
 
-from model.arrays import Floats, Pixels
+from model.contract.arrays import Floats, Pixels
+from model.contract.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
+from model.encoders.features import ImageFeatures, pool_grid
 from model.encoders.spec import ClipSpec
 from model.encoders.towers import load_tokenizer
 from model.encoders.triton.configs import (
@@ -27,8 +29,6 @@ from model.encoders.triton.configs import (
     model_version,
     pooled_output,
 )
-from model.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
-from model.features import ImageFeatures, pool_grid
 
 _CHECK_SECONDS = 2.0
 

@@ -6,7 +6,8 @@ from typing import Literal
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2 as pb
 
-from model.encoders.spec import ClipSpec, Precision, Tower, Variant
+from model.contract.arrays import Precision
+from model.encoders.spec import ClipSpec, Tower, Variant
 from model.encoders.triton.build_engines import PLAN
 
 Target = Literal["cpu", "gpu", "tensorrt"]

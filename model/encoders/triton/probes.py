@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from model.arrays import Pixels
+from model.contract.arrays import Pixels
 from model.encoders.spec import ClipSpec, Tower
 from model.encoders.towers import load_tokenizer
 from model.encoders.triton.build_engines import PROBE_INDEX, Probes

@@ -11,6 +11,7 @@ import onnx
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
+from model.contract.errors import EncoderError
 from model.encoders.export.pooling import add_pooled_grid
 from model.encoders.spec import ClipSpec, Tower
 from model.encoders.store import ClipStore, export_id
@@ -25,8 +26,7 @@ from model.encoders.triton.configs import (
     pooled_output,
 )
 from model.encoders.triton.probes import write_probes
-from model.errors import EncoderError
-from model.files import atomic_path
+from model.runtime.files import atomic_path
 
 BUILD_SCRIPT = "build_engines.py"
 

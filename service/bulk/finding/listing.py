@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from model.text.escaping import as_unicode
 from service.bulk.finding.namesakes import Namesakes
 from service.bulk.finding.walk import Found, Selection, Walker

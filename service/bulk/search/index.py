@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from model.arrays import Floats
-from model.errors import UnicapError
-from model.files import default_cache_dir
+from model.contract.arrays import Floats
+from model.contract.errors import UnicapError
+from model.runtime.files import default_cache_dir
 from service.bulk.database import open_database
 from service.bulk.finding.listing import ImageFile
 from service.bulk.report import say

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from model.api.client import Failure
-from model.errors import UnicapError
-from model.nearest import VectorIndex
+from model.contract.errors import UnicapError
+from model.runtime.nearest import VectorIndex
 from service.bulk.backend import Backend, Connect
 from service.bulk.finding.listing import ImageFile, ImageList, list_images
 from service.bulk.finding.walk import Selection

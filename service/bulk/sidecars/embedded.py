@@ -18,7 +18,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngStream
 from PIL.TiffImagePlugin import ImageFileDirectory_v1
 
-from model.errors import UnicapError
+from model.contract.errors import UnicapError
 from model.images import ImageLimits
 from model.images.formats import Format, identify
 from model.images.readers import open_image

@@ -8,9 +8,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from model.api.reply import CaptionReply
-from model.errors import FieldProblem, OptionError
-from model.options import Options
+from model.contract.errors import FieldProblem, OptionError
+from model.contract.options import Options
+from model.contract.reply import CaptionReply
 from service.core.errors import Fault, ServiceError
 from service.core.service import CaptionService
 from service.rest.compat.chat_reply import Choice, Completion, Message, Model, ModelList, Usage, events

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from model.api.reply import CaptionReply
-from model.options import MAX_TOKENS, Options, parse_options
+from model.contract.options import MAX_TOKENS, Options, parse_options
+from model.contract.reply import CaptionReply
 from service.core.errors import Fault, ServiceError
 from service.core.service import CaptionService
 
@@ -15,14 +15,14 @@ _FINDINGS = {"kind", "text", "tags", "reliability", "details"}
 
 def model_names(service: CaptionService) -> list[str]:
     """The bundle's name, which stands for its default style, and then every style."""
-    return list(dict.fromkeys([service.facts.name, *service.facts.styles]))
+    return list(dict.fromkeys([service.info.name, *service.info.styles]))
 
 
 def style_of(service: CaptionService, name: object) -> str:
-    if name in service.facts.styles:
+    if name in service.info.styles:
         return str(name)
-    if name in (service.facts.name, None, ""):
-        return service.facts.default_style
+    if name in (service.info.name, None, ""):
+        return service.info.default_style
     # The choices come first, because a long detail is cut short.
     detail = f"Choose one of these models: {', '.join(model_names(service))}. There is no model {name!r}."
     raise ServiceError(Fault.NOT_FOUND, detail)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from statistics import fmean
 
+from model.contract.errors import ImageError
 from model.encoders.local import local_encoder, local_text_encoder
 from model.encoders.spec import ClipSpec
 from model.encoders.store import ClipStore
-from model.errors import ImageError
 from model.images import decode_image
 from model.runtime.hardware import Hardware
 from model.scoring.metric import ClipMetric, prompted

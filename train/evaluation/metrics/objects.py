@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Self
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.evaluation.metrics.words import tokenize
 from train.sources.decoding import read_json, read_lines
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from model.errors import DataError, OptionError
+from model.contract.errors import DataError, OptionError
 from train.evaluation.metrics import NEED_REFERENCES, MetricName, MetricUnavailableError, Scorecard, java
 from train.evaluation.metrics.diversity import score_diversity, score_novelty
 from train.evaluation.metrics.entities import EntityFinder
@@ -111,7 +111,7 @@ def _load_objects(
 
 
 def _load_clip(settings: Settings) -> "ClipScores":
-    from model.bundle import load_manifest
+    from model.bundle.folder import load_manifest
     from model.encoders.spec import SIGLIP_SPEC
     from model.encoders.store import ClipStore
     from model.runtime.hardware import Hardware

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.columns import fold
 from train.sources.decoding import read_json
 from train.sources.rows import Row, read_rows

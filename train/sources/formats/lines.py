@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from model.regions import union
+from model.contract.boxes import union
 from train.sources.captions import clean_captions, why_no_caption
 from train.sources.decoding import read_lines
 from train.sources.formats.cells import DELIMITERS, split_line

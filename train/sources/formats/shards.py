@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.captions import clean_captions, why_no_caption
 from train.sources.columns import fold, usual_caption_columns
 from train.sources.decoding import decode

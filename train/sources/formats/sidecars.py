@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.captions import clean_captions, why_no_caption
 from train.sources.decoding import EncodingError, read_lines
 from train.sources.folder_index import FolderIndex, open_index

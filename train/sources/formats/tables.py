@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
-from model.errors import DataError
+from model.contract.errors import DataError
 from train.sources.columns import IMAGE_NAMES, fold, usual_caption_columns
 from train.sources.decoding import first_lines, read_lines
 from train.sources.formats.cells import DELIMITERS, split_line, split_records

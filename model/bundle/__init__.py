@@ -1,0 +1,1 @@
+"""The folder that training hands to serving."""

@@ -1,0 +1,20 @@
+"""A caption as a writer offers it."""
+
+from dataclasses import dataclass
+
+from model.contract.proper_name import ProperName
+
+
+@dataclass(frozen=True)
+class Draft:
+    """It records where its words came from, so that nobody has to find that out from the text."""
+
+    text: str
+    confidence: float = 1.0  # The decoder's, if it has words of the decoder's.
+    decoded: str = ""  # The span that is the decoder's.
+    quoted: tuple[str, ...] = ()  # The spans that are the picture's own text.
+    named: ProperName | None = None
+
+    @property
+    def is_composed(self) -> bool:
+        return self.text != self.decoded

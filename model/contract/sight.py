@@ -1,0 +1,48 @@
+"""What the networks make of one picture. It is all that has to leave the engine's process."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from model.contract.arrays import Floats
+from model.contract.boxes import Box
+from model.contract.proper_name import ProperName
+from model.contract.reply import Alternative, Keyword
+
+# Famous names win near ties. Obscure ones have so many look-alikes that they need to be read as well.
+Standing = Literal["famous", "known", "obscure"]
+
+
+@dataclass(frozen=True)
+class Match:
+    name: ProperName
+    standing: Standing
+    score: float  # Its cosine with the image vector.
+    lead: float  # Over the best ordinary word.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The recognizer's numbers, before anything is decided from them."""
+
+    cosines: Floats  # With each prompt of the questions.
+    names: tuple[Match, ...]  # The best few, in order.
+    makers: tuple[Match, ...]  # The two brands whose goods fit best.
+    chances: Floats  # The head's, [objects + words].
+    places: Floats  # [cells, objects]
+
+
+@dataclass(frozen=True)
+class Decoding:
+    model: str
+    style: str
+    beams: tuple[Alternative, ...]  # The decoder's distinct sentences, the best first.
+    keywords: tuple[Keyword, ...]  # Those of its prompt.
+    regions: tuple[Box, ...] = ()  # In the order that it took them.
+
+
+@dataclass(frozen=True)
+class Sight:
+    decoding: Decoding
+    vector: Floats | None = None  # Regions have none.
+    keywords: tuple[Keyword, ...] = ()  # More than the prompt takes.
+    evidence: Evidence | None = None  # Nothing is recognised in regions, or with another encoder.

@@ -1,0 +1,85 @@
+"""All that needs a tensor, for a batch: the encoder, recognition, the keywords and the decoder."""
+
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+import torch
+
+from model.bundle.folder import Bundle
+from model.contract.arrays import Pixels
+from model.contract.errors import BundleError
+from model.contract.options import CHOSEN_AMONG, Options
+from model.contract.sight import Sight
+from model.encoders.features import ImageFeatures, pool_grid
+from model.encoders.spec import ImageEncoder
+from model.perception.keywords import KeywordIndex
+from model.perception.recognizer import Recognizer
+from model.perception.stored import suits
+from model.perception.tags import KEYWORDS_WEIGHED
+from model.runtime.cuda_graphs import decoding_stream
+from model.runtime.hardware import Hardware
+from model.runtime.precision import convert_matrices
+from model.search.generator import Generator
+from model.writers.voice import Voice
+
+
+class Inference:
+    """Safe to call from several threads."""
+
+    def __init__(self, bundle: Bundle, encoder: ImageEncoder, hardware: Hardware) -> None:
+        self.manifest = manifest = bundle.manifest
+        if bundle.network.config.regions:
+            raise BundleError(f"The bundle {manifest.name} describes regions. Name it with --regions-model.")
+        bundle.network.to(hardware.device).eval()
+        convert_matrices(bundle.network, hardware.dtype)
+        quantized = not hardware.on_gpu and hardware.precision == "fast"
+        self.generator = Generator(bundle, hardware.dtype, graphed=hardware.on_gpu, quantized=quantized)
+        self.encoder = encoder
+        self.voice = Voice(manifest.styles, manifest.composed_styles, manifest.writing)
+        self._index = KeywordIndex(bundle.dictionary, hardware.device.index, manifest.naming_margin)
+        self._recognizer = Recognizer(bundle, hardware.device) if suits(manifest.clip.fingerprint) else None
+        self._load, self._gpu = hardware.load, hardware.device.index if hardware.on_gpu else -1
+        self._stream = decoding_stream(hardware.device)
+
+    def see(self, pixels: Pixels, options: Sequence[Options]) -> tuple[list[Sight], dict[str, float]]:
+        """`pixels` is [images, size, size, 3], with one `Options` for each. Also each stage's seconds."""
+        count, recognizer, started = (
+            self.manifest.architecture.keywords,
+            self._recognizer,
+            time.perf_counter(),
+        )
+        with torch.cuda.device(self._gpu):  # -1 selects nothing.
+            whole = self.encoder.encode(pixels)
+            features = ImageFeatures(
+                pool_grid(whole.grid, self.manifest.architecture.grid_side), whole.vector
+            )
+            evidence = recognizer.look(features) if recognizer else []
+            vectors, encoded = features.vector.cpu().numpy(), time.perf_counter()
+            # With no stream, torch.cuda.stream would ask MPS for its device, which it cannot give.
+            with torch.cuda.stream(self._stream) if self._stream else nullcontext(), self._load.counted():
+                keywords = self._index.search(vectors, max(count, KEYWORDS_WEIGHED))
+                retrieved, holdback = time.perf_counter(), None
+                if recognizer:
+                    keywords = [
+                        recognizer.tagger.plainer(found) if self.voice.composes(one) else found
+                        for found, one in zip(keywords, options, strict=True)
+                    ]
+                    holdback = recognizer.holdback(
+                        evidence, keywords, list(map(self.voice.is_plain, options))
+                    )
+                    options = [_with_all_beams(one) if self.voice.is_plain(one) else one for one in options]
+                decodings = self.generator.generate(
+                    features, [one[:count] for one in keywords], options, holdback
+                )
+        sights = [
+            Sight(decoding, vectors[row], tuple(keywords[row]), evidence[row] if evidence else None)
+            for row, decoding in enumerate(decodings)
+        ]
+        seconds = encoded - started, retrieved - encoded, time.perf_counter() - retrieved
+        return sights, dict(zip(("encoder", "keywords", "generation"), seconds, strict=True))
+
+
+def _with_all_beams(options: Options) -> Options:
+    """The writer chooses among all the beams of a plain caption, so there one more pays."""
+    return options.model_copy(update={"n": max(options.beams, 0 if options.beam_size else CHOSEN_AMONG)})

@@ -1,0 +1,1 @@
+"""From a picture's features and text to its `Facts`. docs/recognition.md describes what is recognised."""

@@ -1,0 +1,71 @@
+"""From what the networks saw and the reader read to the picture's `Facts`. No tensor is needed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from model.contract.arrays import Pixels
+from model.contract.facts import SCENE_KINDS, Facts, Scene
+from model.contract.reply import TextLine
+from model.contract.sight import Evidence, Sight
+from model.contract.things import Seen
+from model.perception import thresholds
+from model.perception.colours import count_colours, ground_colour, sky_colour
+from model.perception.kinds import Questions
+from model.perception.names import may_be_printed, recognise, recognise_maker
+from model.perception.stored import RECOGNITION, read_lineages, read_prompts, read_things
+from model.perception.tags import Tagger
+from model.perception.text.private import without_secrets
+
+_SKIES = {"under a blue sky": "blue", "under a cloudy sky": "pale"}
+
+
+class Perceiver:
+    def __init__(self) -> None:
+        self._questions = Questions(read_prompts(RECOGNITION / "questions.toml"))
+        self._tagger, self._things = Tagger(read_lineages(RECOGNITION)), read_things(RECOGNITION)
+
+    def need_of_text(self, evidence: Evidence) -> Literal["needed", "helps"] | None:
+        """A graphic's caption is its text. A photo of a sign or a package has a true one without."""
+        view = self._questions.view(evidence.cosines)
+        if view.form and not (view.is_blank and view.chance > thresholds.SURELY_BLANK):
+            return "helps" if view.kind in SCENE_KINDS else "needed"
+        has_sign = self._seen(evidence).word_chance("sign") >= thresholds.SPOKEN_SIGN
+        return "helps" if has_sign or may_be_printed(evidence.names) else None
+
+    def facts(self, sight: Sight, read: Sequence[TextLine] | None, pixels: Pixels, detailed: bool) -> Facts:
+        """`read` is None for a picture that was not read. The sight must have its evidence."""
+        evidence = sight.evidence
+        assert evidence is not None
+        view, seen = self._questions.view(evidence.cosines, read), self._seen(evidence)
+        lines = without_secrets(read or ())
+        said = " ".join(one.caption for one in sight.decoding.beams)
+        name = recognise(evidence.names, view, lines, said)
+        if name:
+            name = replace(name, bearers=self._questions.ranked("bearer", evidence.cosines))
+        return Facts(
+            view,
+            seen,
+            sight.keywords,
+            self._tagger.subject(sight.keywords),
+            name or (recognise_maker(*evidence.makers) if view.kind == "photo" else None),
+            self._tagger.tags(sight.keywords, seen, view),
+            lines,
+            self.scene(evidence, seen, pixels) if name or detailed else Scene(),
+            ground_colour(pixels) if "background" in said else "",
+            count_colours(pixels, seen) if detailed else None,
+        )
+
+    def scene(self, evidence: Evidence, seen: Seen, pixels: Pixels) -> Scene:
+        """To the encoder any sunny day has a blue sky and any gray one is foggy, so those need more."""
+        light = self._questions.answer("light", evidence.cosines, thresholds.LEAST_LIGHT)
+        unseen_sky = light in _SKIES and _SKIES[light] != sky_colour(pixels)
+        unseen_fog = light == "in fog" and seen.word_chance("foggy") < thresholds.LEAST_FOGGY
+        return Scene(
+            "" if unseen_sky or unseen_fog else light,
+            self._questions.answer("framing", evidence.cosines, thresholds.LEAST_FRAMING),
+            self._questions.answer("setting", evidence.cosines, thresholds.LEAST_SETTING),
+        )
+
+    def _seen(self, evidence: Evidence) -> Seen:
+        return Seen(self._things, evidence.chances, evidence.places)

@@ -1,0 +1,156 @@
+"""Text recognition with RapidOCR, whose models come in its package."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from model.contract.arrays import Floats, Pixels
+from model.contract.reply import TextLine
+from model.images.long_pages import LONG_SIDE, is_long
+from model.perception.text.frames import Frame, FramedLine
+from model.perception.text.strips import Strip, cut_strip
+
+READING_SIDE = 1600  # The longest side at which a picture is worth decoding for `read`.
+
+_FINDING_SIDE = 736  # Lines are found at this size, and then read at the picture's own.
+_STRIDE = 32  # The detector takes sides that are multiples of this.
+_LEAST_CONFIDENCE = 0.6
+# Reading takes time in proportion to a line's length over its height. The tallest lines are read until
+# they add up to this much, which is about 400 letters.
+_LENGTH_BUDGET = 160
+_LONGEST_LINE = 60
+# A long page is searched at about the scale of one screen of it, from its start, for this many pixels.
+_TALL_WIDTH, _WIDE_HEIGHT, _LONG_PIXELS = 608, 416, 1_350_000
+_SIDEWAYS_LINES, _SIDEWAYS_SHARE = 3, 0.8  # Fewer vertical lines, or less of the text, are labels or spines.
+_VOTERS = 3  # The longest lines decide whether a page is upside down.
+_SURE, _CLEARLY_BETTER = 0.9, 0.08
+
+
+@dataclass(frozen=True)
+class _Found:
+    corners: Floats
+    strip: Strip
+    confidence: float
+    text: str
+    flipped: bool  # A vertical line that runs downward.
+
+
+class TextReader:
+    """For one caller at a time. The models are loaded on first use."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._threads = threads
+
+    def read(self, picture: Pixels) -> tuple[TextLine, ...]:
+        """The tallest lines of [height, width, 3], from the top down.
+
+        The boxes of a turned or long page are in its own frame; `frames.frame_of` leads to the picture's.
+        """
+        found, frame, size = self._read_turned(picture, 0)
+        if turns := self._turns(found):
+            found, frame, size = self._read_turned(picture, turns)
+        lines = []
+        for one in found:
+            if one.text and one.confidence >= _LEAST_CONFIDENCE:
+                edges = (np.array([one.corners.min(0), one.corners.max(0)]) / size).clip(0, 1)
+                x0, y0, x1, y1 = (round(float(edge), 4) for edge in edges.flat)
+                line = (one.text, (x0, y0, x1, y1), one.confidence, one.strip.letter_size(one.text))
+                lines.append(TextLine(*line) if frame == Frame() else FramedLine(*line, frame))
+        return tuple(lines)
+
+    def _read_turned(self, picture: Pixels, turns: int) -> tuple[list[_Found], Frame, tuple[int, int]]:
+        """With the frame that was read, and its width and height in pixels."""
+        picture = np.rot90(picture, turns)
+        width, height, scale = _searched_part(picture.shape[1], picture.shape[0])
+        frame = Frame(turns, width / picture.shape[1], height / picture.shape[0])
+        blue_first = np.ascontiguousarray(picture[:height, :width, ::-1])
+        boxes = self._find(blue_first, scale)
+        # A line that the frame cuts through would be misquoted.
+        cut = np.where([frame.width < 1, frame.height < 1], np.array([width, height]) - 8 / scale, np.inf)
+        found = []
+        for corners in _tallest(boxes[(boxes < cut).all(axis=(1, 2))]):
+            strip = cut_strip(blue_first, corners)
+            # An axis label runs upward, and a book's spine downward.
+            ways = [strip.pixels, strip.pixels[::-1, ::-1]] if strip.vertical else [strip.pixels]
+            best = max((*self._recognise(way), bool(flipped)) for flipped, way in enumerate(ways))
+            found.append(_Found(corners, strip, *best))
+        return found, frame, (width, height)
+
+    def _turns(self, found: list[_Found]) -> int:
+        """The quarter turns anticlockwise that would set the page upright."""
+        vertical = [one for one in found if one.strip.vertical and one.confidence >= _SURE]
+        level = [one for one in found if not one.strip.vertical]
+        if len(vertical) >= _SIDEWAYS_LINES and _letters(vertical) >= _SIDEWAYS_SHARE * _letters(
+            vertical + level
+        ):
+            # A chart whose many labels are vertical has its title level, and no smaller than they are.
+            tallest = max(vertical + level, key=lambda one: one.strip.ink_height * (len(one.text) > 3))
+            if tallest.strip.vertical:
+                return 1 if 2 * _letters([one for one in vertical if one.flipped]) > _letters(vertical) else 3
+        voters = sorted(level, key=lambda one: -one.strip.length / one.strip.ink_height)[:_VOTERS]
+        if not voters or (upright := np.mean([one.confidence for one in voters])) > 1 - _CLEARLY_BETTER:
+            return 0
+        inverted = np.mean([self._recognise(one.strip.pixels[::-1, ::-1])[0] for one in voters])
+        return 2 if inverted >= max(_SURE, upright + _CLEARLY_BETTER) else 0
+
+    def _recognise(self, strip: Pixels) -> tuple[float, str]:
+        found = self._engine(np.ascontiguousarray(strip), use_det=False, use_rec=True)
+        return (float(found.scores[0]), " ".join(found.txts[0].split())) if found.txts else (0, "")
+
+    def _find(self, picture: Pixels, scale: float) -> Floats:
+        """Each line's corners, clockwise from the top left: [lines, 4, 2]."""
+        size = np.array(picture.shape[1::-1])
+        scaled = np.ceil(size * scale).astype(int)
+        small = np.asarray(Image.fromarray(picture).resize(tuple(scaled), Image.Resampling.BILINEAR))
+        right, bottom = -scaled % _STRIDE
+        found = self._engine(
+            np.pad(small, ((0, bottom), (0, right), (0, 0)), "edge"), use_det=True, use_rec=False
+        )
+        boxes = getattr(found, "boxes", None)
+        return np.asarray([] if boxes is None else boxes * (size / scaled), np.float32).reshape(-1, 4, 2)
+
+    @cached_property
+    def _engine(self) -> Any:
+        from rapidocr import RapidOCR
+
+        return RapidOCR(
+            params={
+                "Global.log_level": "error",
+                "Global.use_cls": False,
+                "Global.use_preprocess_img": False,
+                "Global.use_vertical_padding": False,
+                "Det.limit_type": "max",
+                "Det.limit_side_len": _LONG_PIXELS,  # `_find` has scaled the picture.
+                "Rec.rec_img_shape": [3, 48, 96],  # Its default pads every word to 320 pixels.
+                "EngineConfig.onnxruntime.intra_op_num_threads": self._threads,
+            }
+        )
+
+
+def _searched_part(width: int, height: int) -> tuple[int, int, float]:
+    """The width and height, from the top left corner, in which lines are looked for; and at what scale."""
+    if not is_long((width, height)) or max(width, height) <= LONG_SIDE:
+        return width, height, min(2, _FINDING_SIDE / max(width, height))
+    short = min(width, height)
+    scale = min(1, (_TALL_WIDTH if height > width else _WIDE_HEIGHT) / short)
+    length = int(_LONG_PIXELS / max(short * scale, _STRIDE) / scale)
+    return min(width, length), min(height, length), scale
+
+
+def _letters(found: list[_Found]) -> int:
+    return sum(len(one.text) for one in found)
+
+
+def _tallest(boxes: Floats) -> Floats:
+    """Those that fit in the budget, in their own order."""
+    sides = np.sort(np.linalg.norm(boxes[:, [1, 3]] - boxes[:, :1], axis=2), axis=1).clip(min=1)
+    heights, lengths = sides[:, 0], sides[:, 1] / sides[:, 0]
+    # Among lines of about one size, a heading is likelier to be near the top.
+    tops = boxes[:, :, 1].min(axis=1)
+    order = np.argsort(-heights * (1 - 0.3 * tops / tops.max(initial=1)), kind="stable")
+    order = order[(lengths[order] <= _LONGEST_LINE) & (heights[order] > 1)]
+    chosen: Floats = boxes[np.sort(order[np.cumsum(lengths[order].clip(min=2)) <= _LENGTH_BUDGET])]
+    return chosen

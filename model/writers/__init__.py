@@ -1,0 +1,1 @@
+"""From a picture's `Facts` to `Draft`s of its caption. No writer needs PyTorch."""

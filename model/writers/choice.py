@@ -1,0 +1,54 @@
+"""Which writer a picture goes to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from model.contract.draft import Draft
+from model.contract.facts import SCENE_KINDS, Facts
+from model.contract.options import Options
+from model.contract.reply import Alternative
+from model.writers.decoder.writer import drawn_subject, photo_ways, plain_drafts
+from model.writers.graphics.writer import graphic_ways
+from model.writers.phrases import sentence
+from model.writers.reliability import Calibration, readings
+from model.writers.voice import Voice
+from model.writers.wishes import fits
+
+
+def write(
+    facts: Facts | None,
+    beams: Sequence[Alternative],
+    options: Options,
+    voice: Voice,
+    calibration: Calibration,
+) -> Iterator[Draft]:
+    """A draft for each beam, the best first: the fullest way to say it that keeps to the options."""
+    drafts = [Draft(one.caption, one.confidence, decoded=one.caption) for one in beams]
+    dictated = bool(options.prefix or options.keyword)
+    if facts is None or not voice.composes(options):
+        yield from drafts
+        return
+    if voice.is_plain(options):
+        drafts = plain_drafts(drafts, facts, calibration, may_trim=not dictated)
+    for draft in drafts:
+        if facts.view.is_blank:  # The decoder knows their colours, and says nothing else of them.
+            yield replace(draft, decoded="") if voice.is_plain(options) and not dictated else draft
+        elif dictated and facts.view.kind in SCENE_KINDS:
+            yield draft
+        else:
+            is_photo = facts.view.kind == "photo"
+            ways = (
+                photo_ways(draft, facts, options)
+                if is_photo
+                else graphic_ways(facts, drawn_subject(draft, facts), options)
+            )
+            chosen = next((way for way in ways if fits(way.text, options)), draft)
+            yield chosen if chosen.text == draft.text else _finished(chosen, facts)
+
+
+def _finished(draft: Draft, facts: Facts) -> Draft:
+    """With no word of the decoder's, its confidence is that of its kind and of its least sure line."""
+    text = sentence(draft.text)
+    if draft.decoded:
+        return replace(draft, text=text, decoded=draft.decoded if draft.is_composed else text)
+    return replace(draft, text=text, confidence=facts.view.chance * min(readings(draft, facts), default=1))

@@ -1,0 +1,1 @@
+"""The writer for photos, which starts from the decoder's sentences."""

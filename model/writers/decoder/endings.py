@@ -1,0 +1,88 @@
+"""The decoder likes to end on a stock phrase, such as "on a table", whether or not there is one."""
+
+import re
+from collections.abc import Sequence
+
+from model.contract.facts import Facts
+from model.contract.things import Seen
+from model.writers.phrases import COLOURS, join_phrases, sentence, split_phrases
+from model.writers.thresholds import FAMILIAR, LIKELY_SUBJECT, STRICT_ENDING, USUAL_ENDING
+
+_GROUND = re.compile(rf"\b({'|'.join(COLOURS)}) background")
+_PRONOUNS = ("it", "them", "other", "top", "side")
+
+
+def without_invented_ending(caption: str, facts: Facts, strict: bool = False) -> str:
+    """Drops last phrases that the head finds no support for, or the pixels, if it is a background.
+
+    With `strict`, each phrase has to be supported strongly, by the head or by the first keywords.
+    """
+    phrases, seen, name = split_phrases(caption), facts.seen, facts.subject and facts.subject.word.lower()
+    least = 1 + max((at for at, phrase in enumerate(phrases) if name and name in phrase.lower()), default=0)
+    kept, retrieved = list(phrases), {one.word.split()[-1].lower() for one in facts.keywords[:5]}
+    wrong_ground = (
+        at for at in range(1, len(kept)) if (said := _GROUND.search(kept[at])) and said[1] != facts.ground
+    )
+    del kept[next(wrong_ground, len(kept)) :]
+    if strict:
+        ends = (at for at in range(least, len(kept)) if not _is_clear(phrases[: at + 1], seen, retrieved))
+        del kept[next(ends, len(kept)) :]
+    while len(kept) > least and not _may_end(kept, seen, retrieved):
+        kept.pop()
+    if kept == phrases:
+        return caption
+    if phrases[len(kept)].startswith(" and "):  # A list has lost its last item.
+        kept[-1] = " and ".join(kept[-1].rstrip(",").rsplit(", ", 1))
+    return sentence(join_phrases(kept))
+
+
+def is_unfamiliar(caption: str, facts: Facts) -> bool:
+    """Of a subject that it has seen no caption about, the decoder tells something else's surroundings."""
+    name = facts.subject.word if facts.subject else ""
+    is_rare = (
+        name
+        and name in split_phrases(caption)[0].lower()
+        and not facts.seen.things.words_in(name.split()[-1])
+    )
+    return bool(is_rare) or facts.seen.familiarity < FAMILIAR
+
+
+def _may_end(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
+    """A noun that the head does not know is more often wrong than right, unless it is a keyword."""
+    *before, phrase = phrases
+    words = re.sub(r"^ (?:\w+ )*?(?=(?:an?|the) )|^ \w+ ", "", phrase.lower()).split()
+    if words[-1] in _PRONOUNS:
+        return _is_supported(phrase, seen, *USUAL_ENDING)
+    again = " ".join(word for word in words if word not in ("a", "an", "the"))
+    if again and re.search(rf"\b{re.escape(again)}\b", "".join(before).lower()):
+        return False  # "A pizza with cheese and cheese."
+    # The noun is the last word, unless a verb or a particle follows it.
+    nouns = words[-3:] if {"is", "are", "up"} & set(words[-2:]) else words[-1:]
+    known = seen.things.objects_in(phrase) or any(
+        seen.things.words_in(noun) or {noun, noun.removesuffix("s")} & retrieved for noun in nouns
+    )
+    return bool(known) and _is_supported(phrase, seen, *USUAL_ENDING)
+
+
+def _is_clear(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
+    """Of the last phrase. One that names the subject again, as in "a yawl with a boat", never is."""
+    *before, phrase = phrases
+    noun, said = phrase.split()[-1].lower(), "".join(before)
+    if noun in _PRONOUNS:
+        return len(before) > 1 or noun == "other"
+    objects = set(seen.things.objects_in(phrase))
+    subjects = seen.things.objects_in(said) or list(seen.objects(LIKELY_SUBJECT))[:1]
+    if noun in said.lower().split() or (objects - {"person", "dining table"}).intersection(subjects):
+        return False
+    if not objects and noun.removesuffix("s") in retrieved:
+        return True
+    return bool(objects or seen.things.words_in(noun)) and _is_supported(phrase, seen, *STRICT_ENDING)
+
+
+def _is_supported(phrase: str, seen: Seen, least_object: float, least_word: float) -> bool:
+    if phrase == " in the background":  # It belongs to the phrase before it.
+        return True
+    if objects := seen.things.objects_in(phrase):
+        return min(map(seen.object_chance, objects)) >= least_object
+    last = seen.things.words_in(phrase.split()[-1])  # Mostly the noun. The head cannot judge a rare one.
+    return not last or seen.word_chance(last[0]) >= least_word

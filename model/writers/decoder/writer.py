@@ -1,0 +1,58 @@
+"""The decoder's sentences, cut back to what is supported, with a name or a sign's words put in."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from model.contract.draft import Draft
+from model.contract.facts import Facts
+from model.contract.options import Options
+from model.text.capitals import with_capitals
+from model.text.english import with_possessive_its
+from model.writers.decoder.endings import is_unfamiliar, without_invented_ending
+from model.writers.decoder.lettering import with_text
+from model.writers.decoder.naming import with_name
+from model.writers.decoder.ranking import merit
+from model.writers.phrases import join_phrases, lower_first, sentence, split_phrases, without_medium
+from model.writers.reliability import Calibration
+from model.writers.thresholds import TITLED_DRAWING
+
+
+def plain_drafts(
+    drafts: Sequence[Draft], facts: Facts, calibration: Calibration, may_trim: bool
+) -> list[Draft]:
+    """The best first. A photo's are judged by what is left of them, before any name or text is put in."""
+    is_photo = facts.view.kind == "photo"
+    if is_photo and may_trim:
+        drafts = [
+            _reworded(one, without_invented_ending(one.text, facts, is_unfamiliar(one.text, facts)))
+            for one in drafts
+        ]
+    return sorted(
+        drafts,
+        key=lambda one: -merit(one, facts.seen, calibration.reliability(one, facts) if is_photo else 1),
+    )
+
+
+def photo_ways(draft: Draft, facts: Facts, options: Options) -> Iterator[Draft]:
+    """Ways to say it, the fullest first."""
+    draft = _reworded(draft, with_capitals(with_possessive_its(draft.text)))
+    if composed := with_name(draft, facts) or with_text(draft, facts, options.read_text == "always"):
+        yield composed
+    yield draft
+
+
+def drawn_subject(draft: Draft, facts: Facts) -> Draft | None:
+    """What the decoder makes of an illustration, as a noun phrase."""
+    if (
+        facts.view.kind != "illustration"
+        or sum(len(one.text.split()) for one in facts.lines) > TITLED_DRAWING
+    ):
+        return None
+    trimmed = without_invented_ending(sentence(without_medium(with_capitals(draft.text))), facts, strict=True)
+    subject = re.sub(r" (?:is|are)(?= \w+ing\b)", "", lower_first(join_phrases(split_phrases(trimmed)[:2])))
+    return None if "background" in subject.split()[:4] else _reworded(draft, subject)
+
+
+def _reworded(draft: Draft, text: str) -> Draft:
+    return replace(draft, text=text, decoded=text)

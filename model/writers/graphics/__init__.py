@@ -1,0 +1,1 @@
+"""The writer for pictures that are not photos, which starts from their own text."""

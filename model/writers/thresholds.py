@@ -1,0 +1,29 @@
+"""Every bar and weight that the writers use, with how it was set."""
+
+# Endings: chosen on coco/val, where dropping them takes invented objects from 4.0% of captions to 2.3%.
+# Each is the least chance of an object, and of another word.
+USUAL_ENDING, STRICT_ENDING = (0.6, 0.04), (0.7, 0.12)
+FAMILIAR = 0.6  # Below it, a photo is unlike those that the decoder learnt its endings from.
+LIKELY_SUBJECT = 0.5
+
+# Ranking: chosen on coco/val and coco40k. It takes the objects named on coco/val from 39.4% to 42.0%.
+SUPPORT_WEIGHT, TRUTH_WEIGHT = 3.0, 4.0
+LIKELY_WORD = 0.05
+REPEAT_COST = 0.3  # "A plate of broccoli on a white plate."
+SHORT_CAPTION = 10  # Added to a caption's squared length, so that saying one likely word does not win.
+SURE_OBJECT = 0.8  # A detailed description lists these too.
+DOUBT_COST = 1.5
+OBJECT_REWARD = 2.0  # For each that is sure, so that saying less does not pass for truth.
+
+# Names and text in photos: chosen on the pictures that perception's bars for names were set on.
+CLEAR_BEARER = 0.5
+LIKELY_PLACE = 0.15  # The head's chance of the word for where a sign stands.
+SURE_READING = 0.95
+LARGE_TEXT = 0.05  # Of the picture's height. Smaller text is not what a photo is of.
+WORDS_BEFORE_SIGN = 5  # With more, the sign is not the subject.
+TITLED_DRAWING = 2  # Words. To the encoder, an illustration with more is mostly its title.
+
+# Detailed descriptions: chosen by reading those of 1,500 COCO training photos (model-labelled).
+MOST_OBJECTS, MOST_TEXTS = 5, 6
+PHOTO_COLOUR, GRAPHIC_COLOUR = 0.1, 0.02  # The least share of the picture that is mentioned.
+HALF, MARGIN = 0.55, 0.15  # A box within this much of the picture is at its side, or clear of its edges.

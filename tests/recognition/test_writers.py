@@ -1,0 +1,143 @@
+"""The writers, given a picture's facts and the decoder's sentences."""
+
+import pytest
+
+from model.contract.draft import Draft
+from model.contract.facts import Answer, Facts, Recognised, Scene, View
+from model.contract.proper_name import ProperName
+from model.contract.reply import Keyword, TextLine
+from model.perception.goods import GOODS
+from model.text.sentences import training_text
+from model.writers.decoder.ranking import merit
+from model.writers.reliability import Calibration
+
+PHOTO = View("photo", 1, "")
+TOWER = ProperName("Eiffel Tower", "the", "tower", "landmark")
+PEPSI = ProperName("Pepsi", "", "soft drink", "product")
+BEARERS = (Answer("a jar of {}", 0.5), Answer("a can of {}", 0.4), Answer("{a} sign", 0.1))
+
+
+def large(text, confidence=0.99):
+    return (TextLine(text, (0.2, 0.05, 0.8, 0.2), confidence, 40),)
+
+
+@pytest.mark.parametrize(
+    ("decoded", "expected", "kept"),
+    [
+        ("A tall clock tower in a city.", "The Eiffel Tower at night.", ""),
+        ("A dog sitting in front of a tower.", "A dog, with the Eiffel Tower in the background.", "A dog"),
+        ("A horse standing next to a tower.", "The Eiffel Tower at night.", ""),
+    ],
+)
+def test_a_landmark_keeps_only_what_is_surely_in_front_of_it(drafts, seeing, decoded, expected, kept):
+    facts = Facts(
+        PHOTO, seeing(dog=0.95, horse=0.3, tower=0.5), name=Recognised(TOWER), scene=Scene("at night")
+    )
+    (draft,) = drafts(facts, decoded)
+    assert (draft.text, draft.decoded, draft.named) == (expected, kept, TOWER)
+
+
+@pytest.mark.parametrize(
+    ("decoded", "name", "form", "expected"),
+    [
+        ("A cup on a table.", PEPSI, "a can", "A can of Pepsi."),
+        ("A truck on a road.", ProperName("IKEA", "", "shop", "brand"), "", "An IKEA truck on a road."),
+        ("A red car on a road.", ProperName("Audi TT", "an", "car", "product"), "", "An Audi TT on a road."),
+    ],
+)
+def test_a_brand_goes_with_what_bears_it(drafts, seeing, decoded, name, form, expected):
+    facts = Facts(View("photo", 1, form), seeing(car=0.9, road=0.5), name=Recognised(name, bearers=BEARERS))
+    assert drafts(facts, decoded)[0].text == expected
+
+
+@pytest.mark.parametrize(
+    ("decoded", "kind", "expected"),
+    [
+        ("A red sports car.", "car maker", "A red Acme sports car."),
+        ("A t shirt.", "sports team", "An Acme t shirt."),
+        ("A blue acme camera.", "camera maker", "A blue Acme camera."),
+        ("A cart.", "car maker", "A cart."),
+    ],
+)
+def test_a_maker_is_named_once_and_only_before_what_it_makes(drafts, seeing, decoded, kind, expected):
+    name = Recognised(ProperName("Acme", "", kind, "brand"), GOODS[kind].nouns)
+    assert drafts(Facts(PHOTO, seeing(), name=name), decoded)[0].text == expected
+
+
+def test_the_decoders_spelling_is_put_right(drafts, seeing):
+    facts = Facts(PHOTO, seeing())
+    assert drafts(facts, "A bengal tiger licking it's paw.")[0].text == "A Bengal tiger licking its paw."
+    assert training_text("It's a dog on it's side.") == "It's a dog on its side"
+
+
+def test_a_package_is_quoted_by_its_two_largest_texts(drafts, seeing):
+    lines = tuple(
+        TextLine(text, (0.3, top, 0.7, top + 0.1), 0.99, size)
+        for text, top, size in [("Acme", 0.1, 50), ("Net weight", 0.4, 10), ("Green Tea", 0.7, 60)]
+    )
+    (draft,) = drafts(Facts(View("photo", 1, "a box"), seeing(), lines=lines), "A box.")
+    assert (draft.text, draft.quoted) == ('A box labeled "Acme" and "Green Tea".', ("Acme", "Green Tea"))
+
+
+def test_a_sign_is_quoted_as_it_was_read_or_not_at_all(drafts, seeing):
+    decoded, view = "A white sign that says stop.", View("photo", 1, "a sign")
+    found = [
+        drafts(Facts(view, seeing(), lines=large(*line)), decoded)[0].text
+        for line in (["No Entry"], ["Mo Entiy", 0.9])
+    ]
+    assert found == ['A white sign reading "No Entry".', decoded]
+
+
+def test_text_that_happens_to_be_in_a_scene_is_quoted_only_on_request(drafts, seeing):
+    facts = Facts(PHOTO, seeing(bus=0.99), lines=large("Route Nine"))
+    found = [drafts(facts, "A bus.", read_text=mode)[0].text for mode in ("auto", "always")]
+    assert found == ["A bus.", 'A bus, with the text "Route Nine".']
+
+
+@pytest.mark.parametrize(
+    ("decoded", "expected"),
+    [
+        ("A pizza with cheese and cheese.", "A pizza with cheese."),
+        ("A pizza with cheese, sauce and cheese.", "A pizza with cheese and sauce."),
+        ("A pizza with cheese, next to a corral.", "A pizza with cheese."),
+        ("Two pizzas side by side.", "Two pizzas side by side."),
+        ("A pizza next to another pizza.", "A pizza next to another pizza."),
+        ("A pizza with cheese is uneaten.", "A pizza with cheese is uneaten."),
+        ("A pizza next to a corral.", "A pizza."),
+        ("A pizza next to a keyboard.", "A pizza."),
+        ("A pizza with anchovies.", "A pizza with anchovies."),
+        ("A pizza on a white background.", "A pizza on a white background."),
+        ("A pizza on a black background.", "A pizza."),
+    ],
+)
+def test_an_ending_stays_only_if_something_supports_it(drafts, seeing, decoded, expected):
+    seen = seeing(pizza=1, cheese=0.5, sauce=0.5, side=0.5, background=0.5)
+    facts = Facts(PHOTO, seen, (Keyword("anchovies", 0.1),), ground="white")
+    assert drafts(facts, decoded)[0].text == expected
+
+
+def test_the_sentence_whose_words_are_supported_beats_a_more_fluent_one(drafts, seeing):
+    beams = ("A dog near a couch.", "A dog near a bed.")
+    found = [
+        drafts(Facts(PHOTO, seeing(dog=0.9, **{thing: 0.9})), *beams)[0].text for thing in ("couch", "bed")
+    ]
+    assert tuple(found) == beams
+
+
+def test_of_two_supported_sentences_the_more_reliable_wins(seeing):
+    draft, seen = Draft("A dog on a couch.", 0.6), seeing(dog=0.9, couch=0.9)
+    assert merit(draft, seen, 0.9) > merit(draft, seen, 0.4)
+
+
+def test_what_follows_a_prefix_is_judged_too(drafts, seeing):
+    beams, facts = (
+        ("A man with a dog and an elephant.", "A man with a dog."),
+        Facts(PHOTO, seeing(person=0.99, man=0.8, dog=0.99)),
+    )
+    assert drafts(facts, *beams, prefix="A man")[0].text == beams[1]
+
+
+@pytest.mark.parametrize("caption", ["Rollmops.", "Dogs in the grass.", "A dog.", "Two dogs in the grass."])
+def test_the_decoders_words_are_never_taken_for_certain(drafts, seeing, caption):
+    facts = Facts(PHOTO, seeing(dog=0.6, grass=0.3))
+    assert Calibration.shipped().reliability(drafts(facts, caption)[0], facts) < 0.95
