@@ -6,6 +6,7 @@ missing or too new.
 
 import socket
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -45,6 +46,9 @@ def served_caption(picture: Path) -> str:
 with tempfile.TemporaryDirectory() as folder:
     red = Path(folder, "red.png")
     Image.new("RGB", (320, 240), "red").save(red)
+    # With no guard for `__main__`, and first, so that on a new machine it is what exports the encoder.
+    Path(folder, "mine.py").write_text("import unicap\nprint(unicap.Captioner().caption('red.png').caption)")
+    assert b"red" in subprocess.check_output([sys.executable, "mine.py"], cwd=folder)
     assert "red" in unicap("caption", red).lower()
     scores = unicap("score", red, "-c", "A dog on a beach.", "-c", "A red background.").splitlines()
     assert "red" in max(scores, key=lambda line: float(line.split()[0]))

@@ -11,16 +11,16 @@ import numpy as np
 import torch
 from PIL import Image
 
-from model.bundle.folder import Bundle
-from model.contract.arrays import Pixels
-from model.encoders.features import pool_grid
-from model.encoders.onnx_encoder import OnnxImageEncoder
-from model.encoders.store import ClipStore
-from model.encoders.towers import load_image_tower
-from model.network import Prompt
-from model.perception.keywords import KeywordIndex
-from model.runtime.cores import available_cores
-from model.text.tokenizer import END
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.arrays import Pixels
+from unicap.model.encoders.features import pool_grid
+from unicap.model.encoders.onnx_encoder import OnnxImageEncoder
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.towers import load_image_tower
+from unicap.model.network import Prompt
+from unicap.model.perception.keywords import KeywordIndex
+from unicap.model.runtime.cores import available_cores
+from unicap.model.text.tokenizer import END
 
 T = TypeVar("T")
 

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from model.contract.arrays import Pixels
-from model.contract.options import Options
-from model.contract.reply import Alternative, Keyword
-from model.contract.sight import Decoding, Evidence, Match, Sight
-from model.perception.stored import RECOGNITION, read_names, read_prompts, read_things
-from model.writers.voice import Voice
-from service.settings import Settings
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import Alternative, Keyword
+from unicap.model.contract.sight import Decoding, Evidence, Match, Sight
+from unicap.model.perception.stored import RECOGNITION, read_names, read_prompts, read_things
+from unicap.model.writers.voice import Voice
+from unicap.service.settings import Settings
 
 if TYPE_CHECKING:
-    from service.core.engine import Engine
+    from unicap.service.core.engine import Engine
 
 BATCH_MS = "CONSTANT_BATCH_MS"  # The variable that sets a batch's time.
 USUAL_BATCH_MS = 28  # What 128 images took on an H100.
@@ -70,10 +70,10 @@ def load(settings: Settings) -> "Engine":
     """Only an engine's process calls it, and so imports PyTorch."""
     import torch
 
-    from model.bundle.folder import STARTER, load_manifest
-    from model.runtime.hardware import Hardware
-    from service.core import parts
-    from service.core.engine import Engine
+    from unicap.model.bundle.folder import STARTER, load_manifest
+    from unicap.model.runtime.hardware import Hardware
+    from unicap.service.core import parts
+    from unicap.service.core.engine import Engine
 
     manifest, hardware = load_manifest(STARTER), Hardware(torch.device("cpu"), callers=2)
     settings = settings.model_copy(update={"max_batch_size": (size := settings.max_batch_size or 128)})
@@ -85,6 +85,6 @@ def load(settings: Settings) -> "Engine":
 
 if __name__ == "__main__":
     from benchmarks import constant  # Under the name by which an engine's process can find it.
-    from service.cli import main
+    from unicap.service.cli import main
 
     main(constant.load)

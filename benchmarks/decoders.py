@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import torch
 
-from model.bundle.folder import STARTER, load_bundle
-from model.network import CachedDecoder, Captioner, Prompt
-from model.network.packed import pack_matrices
-from model.search.beam import BeamSearch
-from model.search.script import Script
-from model.text.tokenizer import END
+from unicap.model.bundle.folder import STARTER, load_bundle
+from unicap.model.network import CachedDecoder, Captioner, Prompt
+from unicap.model.network.packed import pack_matrices
+from unicap.model.search.beam import BeamSearch
+from unicap.model.search.script import Script
+from unicap.model.text.tokenizer import END
 
 _TOKENS, _BEAMS, _REPEATS = 12, 3, 9
 

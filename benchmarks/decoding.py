@@ -14,11 +14,11 @@ import numpy as np
 import typer
 from PIL import Image, ImageCms
 
-from model.encoders.local import local_encoder
-from model.encoders.spec import SIGLIP_SPEC
-from model.encoders.store import ClipStore
-from model.images import decode_image
-from model.runtime.hardware import Hardware
+from unicap.model.encoders.local import local_encoder
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.encoders.store import ClipStore
+from unicap.model.images import decode_image
+from unicap.model.runtime.hardware import Hardware
 
 _PREPROCESSING = SIGLIP_SPEC.preprocessing
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from model.contract.arrays import Pixels
-from model.encoders.features import ImageFeatures
-from model.encoders.local import local_encoder
-from model.encoders.spec import SIGLIP_SPEC
-from model.encoders.store import ClipStore
-from model.images import decode_image
-from model.runtime.hardware import Hardware
+from unicap.model.contract.arrays import Pixels
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.local import local_encoder
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.encoders.store import ClipStore
+from unicap.model.images import decode_image
+from unicap.model.runtime.hardware import Hardware
 
 T = TypeVar("T")
 R = TypeVar("R")

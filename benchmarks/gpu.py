@@ -19,15 +19,15 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from model.encoders.features import pool_grid
-from model.encoders.torch_encoder import TorchImageEncoder
-from model.network import Architecture, Captioner, Prompt, Sizes
-from model.runtime.cuda_graphs import bucket, decoding_stream
-from model.runtime.precision import convert_matrices, products_in
-from model.search.graphed import GraphedSearch
-from model.search.script import Script
-from model.search.steering import Vocabulary
-from model.text.tokenizer import Tokenizer
+from unicap.model.encoders.features import pool_grid
+from unicap.model.encoders.torch_encoder import TorchImageEncoder
+from unicap.model.network import Architecture, Captioner, Prompt, Sizes
+from unicap.model.runtime.cuda_graphs import bucket, decoding_stream
+from unicap.model.runtime.precision import convert_matrices, products_in
+from unicap.model.search.graphed import GraphedSearch
+from unicap.model.search.script import Script
+from unicap.model.search.steering import Vocabulary
+from unicap.model.text.tokenizer import Tokenizer
 
 _TOKENS = 12  # A typical caption. Random weights would not stop by themselves.
 _BEAMS, _STEPS = 3, 31  # The service's defaults.

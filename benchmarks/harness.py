@@ -16,8 +16,8 @@ from pathlib import Path
 import httpx
 import psutil
 
-from model.contract.reply import CaptionReply
-from model.images import IMAGE_SUFFIXES
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.images import IMAGE_SUFFIXES
 
 _READY_SECONDS = 900
 _UNICAP = str(Path(sys.executable).with_name("unicap"))

@@ -11,8 +11,8 @@ import numpy as np
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
-from train.evaluation.metrics.cider import CiderD
-from train.evaluation.metrics.words import tokenize
+from unicap.train.evaluation.metrics.cider import CiderD
+from unicap.train.evaluation.metrics.words import tokenize
 
 
 @dataclass(frozen=True)

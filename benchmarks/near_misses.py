@@ -11,13 +11,13 @@ import typer
 from safetensors import safe_open
 
 from benchmarks.features import Eyes
-from model.encoders.local import local_text_encoder
-from model.encoders.spec import SIGLIP_SPEC
-from model.encoders.store import ClipStore
-from model.scoring.metric import SCORER, ClipMetric, load_metric, prompted
-from train.evaluation.references import read_references
-from train.recipe import MissKind, ScorerStage
-from train.scorer.near_misses import near_miss
+from unicap.model.encoders.local import local_text_encoder
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.encoders.store import ClipStore
+from unicap.model.scoring.metric import SCORER, ClipMetric, load_metric, prompted
+from unicap.train.evaluation.references import read_references
+from unicap.train.recipe import MissKind, ScorerStage
+from unicap.train.scorer.near_misses import near_miss
 
 
 def main(data: Path, scorer: Path = SCORER, pairs: int = 100) -> None:

@@ -22,9 +22,9 @@ from PIL import Image
 
 from benchmarks.harness import Connection, Reply, Service, load, read_photos, running_service
 from benchmarks.traffic import Request, mostly_bad, mostly_good
-from service.ports import affordable_connections
-from service.rpc import unicap_pb2 as pb
-from service.settings import MIB
+from unicap.service.ports import affordable_connections
+from unicap.service.rpc import unicap_pb2 as pb
+from unicap.service.settings import MIB
 
 _OPEN_FILES = 1024  # The usual limit, and here the hard one too.
 _SETTLE_SECONDS = 5

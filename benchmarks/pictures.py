@@ -13,8 +13,8 @@ import typer
 from pydantic import BaseModel
 
 from benchmarks.harness import caption_files
-from model.contract.reply import CaptionReply, Kind
-from model.perception.names import bare_letters
+from unicap.model.contract.reply import CaptionReply, Kind
+from unicap.model.perception.names import bare_letters
 
 
 class Label(BaseModel):

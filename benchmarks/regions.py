@@ -14,16 +14,16 @@ import typer
 from PIL import Image
 
 from benchmarks.features import Eyes
-from model.bundle.folder import REGIONS, STARTER, load_bundle
-from model.contract.boxes import Box
-from model.contract.options import Options
-from model.inference import Inference
-from model.regions.describer import Describer
-from train.evaluation.metrics.cider import CiderD, corpus_cider
-from train.evaluation.metrics.words import tokenize
-from train.evaluation.references import BenchmarkImage, read_references
-from train.regions.chunks import chunked, plain
-from train.sources import Sample, Source, read_source
+from unicap.model.bundle.folder import REGIONS, STARTER, load_bundle
+from unicap.model.contract.boxes import Box
+from unicap.model.contract.options import Options
+from unicap.model.inference import Inference
+from unicap.model.regions.describer import Describer
+from unicap.train.evaluation.metrics.cider import CiderD, corpus_cider
+from unicap.train.evaluation.metrics.words import tokenize
+from unicap.train.evaluation.references import BenchmarkImage, read_references
+from unicap.train.regions.chunks import chunked, plain
+from unicap.train.sources import Sample, Source, read_source
 
 _HALVES = ((0.0, 0.0, 0.5, 1.0), (0.5, 0.0, 1.0, 1.0))
 
@@ -41,7 +41,7 @@ def main(data: Path, photos: int = 400, pairs: int = 100) -> None:
         pixels = np.asarray(Image.fromarray(wide).resize((len(wide), len(wide))))
         for side, box in enumerate(_HALVES):
             words = tokenize(
-                describer.describe(describer.encode(pixels, (box,)), Options(region=(box,))).caption
+                describer.describe(describer.encode(pixels, (box,)), Options(region=(box,))).beams[0].caption
             )
             scores = [cider.score(words, [tokenize(text) for text in item.references]) for item in pair]
             if scores[side] <= scores[1 - side]:
@@ -71,7 +71,9 @@ def _follow_references(folder: Path, photos: int, eyes: Eyes, describer: Describ
             "random order": tuple(Random(sample.captions[0]).sample(boxes, len(boxes))),
         }
         written = {
-            order: describer.describe(vectors, Options().model_copy(update={"region": order})).caption
+            order: describer.describe(vectors, Options().model_copy(update={"region": order}))
+            .beams[0]
+            .caption
             for order in set(orders.values())
         }
         texts = {name: written[order] for name, order in orders.items()}

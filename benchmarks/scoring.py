@@ -9,13 +9,13 @@ import typer
 
 from benchmarks.features import Eyes
 from benchmarks.judgments import kendall, overlap_scores, read_judgments
-from model.contract.arrays import Floats
-from model.encoders.local import local_text_encoder
-from model.encoders.spec import SIGLIP_SPEC
-from model.encoders.store import ClipStore
-from model.scoring.metric import SCORER, ClipMetric, load_metric, prompted
-from train.evaluation.references import read_references
-from train.scorer.near_misses import near_miss
+from unicap.model.contract.arrays import Floats
+from unicap.model.encoders.local import local_text_encoder
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.encoders.store import ClipStore
+from unicap.model.scoring.metric import SCORER, ClipMetric, load_metric, prompted
+from unicap.train.evaluation.references import read_references
+from unicap.train.scorer.near_misses import near_miss
 
 
 def main(data: Path, scorer: Path = SCORER) -> None:

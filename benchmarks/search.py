@@ -19,14 +19,14 @@ import numpy as np
 import psutil
 import typer
 
-from model.encoders.spec import SIGLIP_SPEC
-from service.bulk.finding.listing import list_images
-from service.bulk.finding.walk import Selection
-from service.bulk.job import Shard
-from service.bulk.search.index import index_path, open_index
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.service.bulk.finding.listing import list_images
+from unicap.service.bulk.finding.walk import Selection
+from unicap.service.bulk.job import Shard
+from unicap.service.bulk.search.index import index_path, open_index
 
 app = typer.Typer()
-_SEARCH = [sys.executable, "-c", "from service.cli import main; main()", "search", "-"]
+_SEARCH = [sys.executable, "-c", "from unicap.service.cli import main; main()", "search", "-"]
 
 
 @app.command()

@@ -31,10 +31,10 @@ def main(
     """A screenshot is timed beside SmolVLM-500M, and photos beside BLIP-base and SmolVLM-256M."""
     # Here, so that the clients' processes do not import torch.
     from benchmarks import baselines
-    from model.bundle.folder import STARTER, load_bundle
-    from model.encoders.store import ClipStore
-    from model.images import decode_image
-    from model.runtime.cores import available_cores
+    from unicap.model.bundle.folder import STARTER, load_bundle
+    from unicap.model.encoders.store import ClipStore
+    from unicap.model.images import decode_image
+    from unicap.model.runtime.cores import available_cores
 
     on_cpu, bundle = device == "cpu", load_bundle(STARTER)
     if on_cpu:

@@ -10,15 +10,15 @@ import typer
 from transformers import pipeline as load_classifier
 
 from benchmarks.features import Eyes
-from model.bundle.folder import STARTER, load_bundle
-from model.contract.options import Options
-from model.contract.sight import Decoding
-from model.perception.keywords import KeywordIndex
-from model.search.generator import Generator
-from train.data.filters import dangles, stutters
-from train.evaluation.metrics.cider import CiderD, corpus_cider
-from train.evaluation.metrics.words import tokenize
-from train.sources import Sample, Source, read_source
+from unicap.model.bundle.folder import STARTER, load_bundle
+from unicap.model.contract.options import Options
+from unicap.model.contract.sight import Decoding
+from unicap.model.perception.keywords import KeywordIndex
+from unicap.model.search.generator import Generator
+from unicap.train.data.filters import dangles, stutters
+from unicap.train.evaluation.metrics.cider import CiderD, corpus_cider
+from unicap.train.evaluation.metrics.words import tokenize
+from unicap.train.sources import Sample, Source, read_source
 
 _SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _TRAINED_DISHES = 5000  # The starter's recipe reads this many.
@@ -85,7 +85,7 @@ def _confidence(captions: list[Decoding], samples: list[Sample]) -> None:
     references = [[tokenize(text) for text in sample.captions] for sample in samples]
     cider = CiderD(references)
     rated = sorted(
-        (one.confidence, 100 * cider.score(tokenize(one.beams[0].caption), own))
+        (one.beams[0].confidence, 100 * cider.score(tokenize(one.beams[0].caption), own))
         for one, own in zip(captions, references, strict=True)
     )
     for confidence, score in (part.mean(axis=0) for part in np.array_split(np.array(rated), 4)):

@@ -9,8 +9,8 @@ from pathlib import Path
 import typer
 
 from benchmarks.harness import caption_files
-from train.evaluation.metrics.objects import ObjectLabels, ObjectNames
-from train.evaluation.references import read_references
+from unicap.train.evaluation.metrics.objects import ObjectLabels, ObjectNames
+from unicap.train.evaluation.references import read_references
 
 
 def main(references: Path, photos: Path, objects: Path) -> None:

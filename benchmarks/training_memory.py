@@ -18,9 +18,9 @@ import torch
 import typer
 from PIL import Image
 
-from model.encoders.features import ImageFeatures
-from model.encoders.spec import SIGLIP_SPEC
-from train.data.cache import FeatureCache, image_digest
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.train.data.cache import FeatureCache, image_digest
 
 _RECIPE = """
 name = "memory"

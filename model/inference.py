@@ -6,22 +6,22 @@ from contextlib import nullcontext
 
 import torch
 
-from model.bundle.folder import Bundle
-from model.contract.arrays import Pixels
-from model.contract.errors import BundleError
-from model.contract.options import CHOSEN_AMONG, Options
-from model.contract.sight import Sight
-from model.encoders.features import ImageFeatures, pool_grid
-from model.encoders.spec import ImageEncoder
-from model.perception.keywords import KeywordIndex
-from model.perception.recognizer import Recognizer
-from model.perception.stored import suits
-from model.perception.tags import KEYWORDS_WEIGHED
-from model.runtime.cuda_graphs import decoding_stream
-from model.runtime.hardware import Hardware
-from model.runtime.precision import convert_matrices
-from model.search.generator import Generator
-from model.writers.voice import Voice
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.errors import BundleError
+from unicap.model.contract.options import CHOSEN_AMONG, Options
+from unicap.model.contract.sight import Sight
+from unicap.model.encoders.features import ImageFeatures, pool_grid
+from unicap.model.encoders.spec import ImageEncoder
+from unicap.model.perception.keywords import KeywordIndex
+from unicap.model.perception.recognizer import Recognizer
+from unicap.model.perception.stored import suits
+from unicap.model.perception.tags import KEYWORDS_WEIGHED
+from unicap.model.runtime.cuda_graphs import decoding_stream
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.runtime.precision import convert_matrices
+from unicap.model.search.generator import Generator
+from unicap.model.writers.voice import Voice
 
 
 class Inference:

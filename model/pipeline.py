@@ -6,20 +6,20 @@ handed in, so each caller decides where they run.
 
 from collections.abc import Awaitable, Callable, Iterable
 
-from model.contract.arrays import Pixels
-from model.contract.draft import Draft
-from model.contract.errors import OptionError
-from model.contract.facts import Facts
-from model.contract.options import Options
-from model.contract.reply import Alternative, CaptionReply, TextLine
-from model.contract.sight import Sight
-from model.perception.perceiver import Perceiver
-from model.perception.text.frames import frame_of
-from model.perception.text.private import without_secrets
-from model.writers.choice import write
-from model.writers.detailed import describe_in_detail
-from model.writers.reliability import Calibration
-from model.writers.voice import Voice
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.errors import OptionError
+from unicap.model.contract.facts import Facts
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import Alternative, CaptionReply, TextLine
+from unicap.model.contract.sight import Sight
+from unicap.model.perception.perceiver import Perceiver
+from unicap.model.perception.text.frames import frame_of
+from unicap.model.perception.text.private import without_secrets
+from unicap.model.writers.choice import write
+from unicap.model.writers.detailed import describe_in_detail
+from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.voice import Voice
 
 Lines = tuple[TextLine, ...]
 See = Callable[[Pixels, Options], Awaitable[Sight]]  # Through `Inference.see`, in whatever batch.

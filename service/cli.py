@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import typer
 from pydantic import ValidationError
 
-from model.contract.errors import UnicapError
-from service.commands.caption import caption
-from service.commands.export import export
-from service.commands.flags import with_flags
-from service.commands.score import score
-from service.commands.search import search
-from service.settings import Settings, explain
+from unicap.model.contract.errors import UnicapError
+from unicap.service.commands.caption import caption
+from unicap.service.commands.export import export
+from unicap.service.commands.flags import with_flags
+from unicap.service.commands.score import score
+from unicap.service.commands.search import search
+from unicap.service.settings import Settings, explain
 
 if TYPE_CHECKING:
-    from service.server import Loader
+    from unicap.service.server import Loader
 
 app = typer.Typer(
     help="Caption images.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -27,14 +27,14 @@ app = typer.Typer(
 def serve(context: typer.Context, flags: dict[str, Any]) -> None:
     """Serve captions over REST and gRPC."""
     settings = Settings(**flags)
-    from service.logs import configure_logs
-    from service.server import load_model, run_loop, serve_alone
-    from service.workers.plan import make_plan
+    from unicap.service.logs import configure_logs
+    from unicap.service.server import load_model, run_loop, serve_alone
+    from unicap.service.workers.plan import make_plan
 
     configure_logs(settings.log_format)
     plan, load = make_plan(settings), context.obj or load_model
     if not plan.is_one_process:
-        from service.workers.supervisor import supervise
+        from unicap.service.workers.supervisor import supervise
 
         supervise(settings, plan, load)
     else:

@@ -5,7 +5,7 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-from service.core.access import REQUEST_ID
+from unicap.service.core.access import REQUEST_ID
 
 
 class _Formatter(logging.Formatter):
@@ -33,5 +33,4 @@ def configure_logs(log_format: str) -> None:
     handler.setFormatter(_Formatter(as_json))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    for name in ("unicap", "service", "model"):
-        logging.getLogger(name).setLevel(logging.INFO)
+    logging.getLogger("unicap").setLevel(logging.INFO)

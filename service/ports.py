@@ -4,7 +4,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from model.contract.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 BACKLOG = 2048
 _OTHER_FILES = 128  # The model's, the logs, Triton's connections and so on.

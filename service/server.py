@@ -15,20 +15,20 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import uvicorn
 
-from model.contract.errors import GpuLostError
-from model.runtime.memory import release_free_memory
-from service.core.access import Keys
-from service.core.jobs import JobRunner
-from service.core.service import CaptionService
-from service.ports import BACKLOG, address, affordable_connections, listen
-from service.rest.app import create_app
-from service.rest.connections import KEEP_ALIVE_SECONDS, Connections
-from service.rest.hosts import HostCheck
-from service.rpc.server import GrpcServer
-from service.settings import Settings
+from unicap.model.contract.errors import GpuLostError
+from unicap.model.runtime.memory import release_free_memory
+from unicap.service.core.access import Keys
+from unicap.service.core.jobs import JobRunner
+from unicap.service.core.service import CaptionService
+from unicap.service.ports import BACKLOG, address, affordable_connections, listen
+from unicap.service.rest.app import create_app
+from unicap.service.rest.connections import KEEP_ALIVE_SECONDS, Connections
+from unicap.service.rest.hosts import HostCheck
+from unicap.service.rpc.server import GrpcServer
+from unicap.service.settings import Settings
 
 if TYPE_CHECKING:
-    from service.core.engine import Engine
+    from unicap.service.core.engine import Engine
 
 T = TypeVar("T")
 Loader = Callable[[Settings], "Engine"]
@@ -147,7 +147,9 @@ def _start_afresh(failure: str, server: Server) -> NoReturn:
 
 
 def load_model(settings: Settings) -> "Engine":
-    from service.core.engine import load_engine  # It imports PyTorch, which only an engine's process needs.
+    from unicap.service.core.engine import (
+        load_engine,  # It imports PyTorch, which only an engine's process needs.
+    )
 
     return load_engine(settings)
 

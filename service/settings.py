@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from model.contract.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 MIB = 2**20
 

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import httpx
 
-from model.runtime.hardware import Hardware
-from service.core.engine import Engine
-from service.core.jobs import CheckJob
-from service.core.service import CaptionService
-from service.server import Server, in_daemon_thread, run_loop
-from service.settings import Settings
 from tests.toys import CPU, ToyTextEncoder, toy_pipeline
+from unicap.model.runtime.hardware import Hardware
+from unicap.service.core.engine import Engine
+from unicap.service.core.jobs import CheckJob
+from unicap.service.core.service import CaptionService
+from unicap.service.server import Server, in_daemon_thread, run_loop
+from unicap.service.settings import Settings
 
 UNICAP = str(Path(sys.executable).with_name("unicap"))
 

@@ -1,6 +1,8 @@
 """The source's import graph, counting imports inside functions and those made only for type checking."""
 
 import ast
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -8,6 +10,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {"model": {"model"}, "service": {"service", "model"}, "train": {"train", "model"}}
+# The parts of model/, the lowest first.
+LAYERS = """contract runtime text images encoders network bundle search perception writers regions scoring
+    inference pipeline api""".split()
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +27,15 @@ def imports():
     def named(node):
         if isinstance(node, ast.ImportFrom):
             assert not node.level, "imports are absolute"
-            inner = (f"{node.module}.{alias.name}" for alias in node.names)
-            return [name if name in files else node.module for name in inner]
-        return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            assert node.module.partition(".")[0] not in MAY_IMPORT, "imports begin with unicap"
+            module = node.module.removeprefix("unicap.")
+            inner = (f"{module}.{alias.name}" for alias in node.names)
+            return [name if name in files else module for name in inner]
+        return (
+            [alias.name.removeprefix("unicap.") for alias in node.names]
+            if isinstance(node, ast.Import)
+            else []
+        )
 
     ours = {*MAY_IMPORT, "tests", "benchmarks"}
     return {
@@ -39,7 +50,7 @@ def imports():
 
 
 def test_the_service_and_training_meet_only_in_the_model(imports):
-    assert "model.bundle" in imports["train.run"]
+    assert "model.bundle.folder" in imports["train.run"]
     assert [
         (module, name)
         for module, names in imports.items()
@@ -55,3 +66,20 @@ def test_there_is_no_import_cycle(imports):
 def test_the_data_of_a_run_knows_nothing_of_regions(imports):
     used = {name for module, names in imports.items() if module.startswith("train.data") for name in names}
     assert [name for name in used if name.startswith("train.regions")] == []
+
+
+def test_no_import_inside_the_model_runs_upward(imports):
+    def layer(module):
+        return LAYERS.index(module.split(".")[1])
+
+    inside = {module: names for module, names in imports.items() if module.startswith("model.")}
+    assert [
+        (module, name) for module, names in inside.items() for name in names if layer(name) > layer(module)
+    ] == []
+
+
+@pytest.mark.parametrize("code", ["import unicap; unicap.Client", "import unicap.model.pipeline"])
+def test_the_client_and_the_writers_need_no_torch(code):
+    subprocess.run(
+        [sys.executable, "-c", f"import sys; sys.modules['torch'] = None; {code}"], cwd=ROOT, check=True
+    )

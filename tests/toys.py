@@ -9,15 +9,15 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from model.bundle.dictionary import Dictionary
-from model.bundle.folder import Bundle, Manifest
-from model.encoders.features import ImageFeatures
-from model.encoders.spec import ClipSpec
-from model.inference import Inference
-from model.network import Architecture, build_network
-from model.pipeline import Pipeline
-from model.runtime.hardware import Hardware
-from model.text.tokenizer import Tokenizer
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.bundle.folder import Bundle, Manifest
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.spec import ClipSpec
+from unicap.model.inference import Inference
+from unicap.model.network import Architecture, build_network
+from unicap.model.pipeline import Pipeline
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.text.tokenizer import Tokenizer
 
 CPU = torch.device("cpu")
 STYLES = ("human-annotated", "web-collected")

@@ -1,6 +1,6 @@
 """For `torchrun -m train`."""
 
-from train.cli import main
+from unicap.train.cli import main
 
 if __name__ == "__main__":
     main()

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from model.contract.errors import DataError, UnicapError
-from train.flags import STARTER, ClipDir, Device, Encoding
+from unicap.model.contract.errors import DataError, UnicapError
+from unicap.train.flags import STARTER, ClipDir, Device, Encoding
 
 if TYPE_CHECKING:
-    from model.encoders.store import ClipStore
-    from model.runtime.hardware import Hardware
+    from unicap.model.encoders.store import ClipStore
+    from unicap.model.runtime.hardware import Hardware
 
 app = typer.Typer(help="Make and measure unicap bundles.", no_args_is_help=True, add_completion=False)
 
@@ -29,8 +29,8 @@ def run(
     clip_dir: ClipDir = None,
 ) -> None:
     """Train a bundle from a recipe. Run it again to resume."""
-    from train.recipe import load_recipe
-    from train.run import run_recipe
+    from unicap.train.recipe import load_recipe
+    from unicap.train.run import run_recipe
 
     folder = run_dir or Path(f"{out.resolve()}.run")
     run_recipe(load_recipe(recipe), out, folder, *_machine(clip_dir, device))
@@ -44,8 +44,8 @@ def tune_scorer(
     clip_dir: ClipDir = None,
 ) -> None:
     """Tune CLIP for scoring captions."""
-    from train.recipe import load_recipe
-    from train.scorer.run import tune_scorer
+    from unicap.train.recipe import load_recipe
+    from unicap.train.scorer.run import tune_scorer
 
     folder = Path(f"{out.resolve()}.run")
     tune_scorer(load_recipe(recipe), out, folder, *_machine(clip_dir, device))
@@ -64,8 +64,8 @@ def add_style(
     encoding: Encoding = None,
 ) -> None:
     """Teach a bundle to write like your captions. Its other styles do not change."""
-    from train.new_style import add_style
-    from train.sources import Source
+    from unicap.train.new_style import add_style
+    from unicap.train.sources import Source
 
     _check_out(out, model)
     source = Source(path=data, images=images, encoding=encoding)
@@ -82,11 +82,11 @@ def add_words(
     clip_dir: ClipDir = None,
 ) -> None:
     """Add keywords and proper names to a bundle, with no training."""
-    from model.bundle.folder import load_bundle, save_bundle
-    from model.encoders.store import ClipStore
-    from model.runtime.hardware import Hardware
-    from train.data.embedding import Embedder
-    from train.keywords.new_words import read_entries, with_entries
+    from unicap.model.bundle.folder import load_bundle, save_bundle
+    from unicap.model.encoders.store import ClipStore
+    from unicap.model.runtime.hardware import Hardware
+    from unicap.train.data.embedding import Embedder
+    from unicap.train.keywords.new_words import read_entries, with_entries
 
     _check_out(out, model)
     bundle, entries = load_bundle(model), read_entries(words, encoding)
@@ -106,9 +106,9 @@ def dictionary(
     encoding: Encoding = None,
 ) -> None:
     """Print the commonest words of some text, as a list for a recipe or for add-words."""
-    from train.keywords.dictionary import choose_words
-    from train.recipe import Words
-    from train.sources import Source
+    from unicap.train.keywords.dictionary import choose_words
+    from unicap.train.recipe import Words
+    from unicap.train.sources import Source
 
     sources = tuple(Source(path=path, encoding=encoding) for path in corpora)
     config = Words(corpora=sources, size=size, min_count=min_count, remove_names=remove_names)
@@ -116,14 +116,14 @@ def dictionary(
 
 
 def _machine(clip_dir: Path | None, device: str) -> "tuple[ClipStore, Hardware]":
-    from model.encoders.store import ClipStore
-    from model.runtime.hardware import Hardware
+    from unicap.model.encoders.store import ClipStore
+    from unicap.model.runtime.hardware import Hardware
 
     return ClipStore(clip_dir=clip_dir), Hardware.choose(device)
 
 
 def _check_out(out: Path, base: Path) -> None:
-    from model.bundle.folder import check_replaceable
+    from unicap.model.bundle.folder import check_replaceable
 
     check_replaceable(out)
     if out.exists() and any(out.iterdir()) and out.resolve() != base.resolve():
@@ -137,8 +137,8 @@ def main() -> None:
     try:
         if importlib.util.find_spec("tensorboard") is None:
             raise UnicapError("unicap-train needs the extra [train]. In the checkout: pip install '.[train]'")
-        from train.evaluation.command import evaluate
-        from train.labelling.command import label
+        from unicap.train.evaluation.command import evaluate
+        from unicap.train.labelling.command import label
 
         app.command()(evaluate)
         app.command()(label)

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from model.bundle.dictionary import Dictionary
-from model.bundle.folder import Bundle, Manifest
-from model.contract.errors import DataError
-from model.network import build_network
-from model.text.sentences import training_text
-from model.text.tokenizer import END, Tokenizer
-from train.data.workspace import Workspace
-from train.keywords.dictionary import choose_words, describe_words
-from train.task import Task
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.bundle.folder import Bundle, Manifest
+from unicap.model.contract.errors import DataError
+from unicap.model.network import build_network
+from unicap.model.text.sentences import training_text
+from unicap.model.text.tokenizer import END, Tokenizer
+from unicap.train.data.workspace import Workspace
+from unicap.train.keywords.dictionary import choose_words, describe_words
+from unicap.train.task import Task
 
 # Statistics come from samples of these sizes, however large the data.
 _CAPTIONS = 200_000

@@ -12,19 +12,25 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from model.bundle.folder import NAME_PATTERN, check_replaceable, load_bundle, load_manifest, save_bundle
-from model.contract.errors import DataError, ImageError
-from model.encoders.store import ClipStore
-from model.images import decode_whole
-from model.perception.text.reader import READING_SIDE, TextReader
-from model.runtime.hardware import Hardware
-from model.text.style_writing import StyleWriting, bare_words
-from train.progress import say, tracked
-from train.recipe import CrossEntropyStage, Encoder, Recipe, StyledSource
-from train.run import run_recipe
-from train.sources import Sample, Skipped, Source, read_source
-from train.styles.copying import Copying, Reading
-from train.styles.spelling import learn_spelling
+from unicap.model.bundle.folder import (
+    NAME_PATTERN,
+    check_replaceable,
+    load_bundle,
+    load_manifest,
+    save_bundle,
+)
+from unicap.model.contract.errors import DataError, ImageError
+from unicap.model.encoders.store import ClipStore
+from unicap.model.images import decode_whole
+from unicap.model.perception.text.reader import READING_SIDE, TextReader
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.text.style_writing import StyleWriting, bare_words
+from unicap.train.progress import say, tracked
+from unicap.train.recipe import CrossEntropyStage, Encoder, Recipe, StyledSource
+from unicap.train.run import run_recipe
+from unicap.train.sources import Sample, Skipped, Source, read_source
+from unicap.train.styles.copying import Copying, Reading
+from unicap.train.styles.spelling import learn_spelling
 
 _ADAPTER_RANK = 32
 _MOST_CAPTIONS = 20_000  # To learn the spelling from.

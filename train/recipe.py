@@ -17,13 +17,13 @@ from pydantic import (
     model_validator,
 )
 
-from model.bundle.folder import NAME_PATTERN
-from model.contract.arrays import Precision
-from model.contract.errors import DataError
-from model.encoders.spec import SIGLIP
-from model.network import PRESETS, Architecture
-from train.sources import Source
-from train.sources.decoding import read_text
+from unicap.model.bundle.folder import NAME_PATTERN
+from unicap.model.contract.arrays import Precision
+from unicap.model.contract.errors import DataError
+from unicap.model.encoders.spec import SIGLIP
+from unicap.model.network import PRESETS, Architecture
+from unicap.train.sources import Source
+from unicap.train.sources.decoding import read_text
 
 HUMAN = "human-annotated"
 # Copied to the manifest; they may change after training.

@@ -9,24 +9,24 @@ from pathlib import Path
 
 import torch
 
-from model.bundle.folder import Bundle, check_replaceable, load_bundle, load_manifest, save_bundle
-from model.contract.errors import DataError
-from model.encoders.store import ClipStore
-from model.encoders.towers import describe_clip
-from model.runtime.hardware import Hardware
-from train.data.feed import Feed
-from train.data.sampler import Sampler
-from train.data.workspace import Workspace
-from train.initial_bundle import new_bundle, with_styles
-from train.loop.parallel import join_world
-from train.loop.resume import claim_run, claim_stage
-from train.loop.trainer import Objective, Trainer
-from train.objectives.scst import Scst
-from train.progress import say
-from train.recipe import DECODING, CrossEntropyStage, Recipe, ScstStage
-from train.regions.task import Regions
-from train.task import Task
-from train.text_only.stand_ins import TextOnly
+from unicap.model.bundle.folder import Bundle, check_replaceable, load_bundle, load_manifest, save_bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.towers import describe_clip
+from unicap.model.runtime.hardware import Hardware
+from unicap.train.data.feed import Feed
+from unicap.train.data.sampler import Sampler
+from unicap.train.data.workspace import Workspace
+from unicap.train.initial_bundle import new_bundle, with_styles
+from unicap.train.loop.parallel import join_world
+from unicap.train.loop.resume import claim_run, claim_stage
+from unicap.train.loop.trainer import Objective, Trainer
+from unicap.train.objectives.scst import Scst
+from unicap.train.progress import say
+from unicap.train.recipe import DECODING, CrossEntropyStage, Recipe, ScstStage
+from unicap.train.regions.task import Regions
+from unicap.train.task import Task
+from unicap.train.text_only.stand_ins import TextOnly
 
 
 def run_recipe(

@@ -1,13 +1,13 @@
 """What a run needs to know about the kind of network that it trains."""
 
-from model.bundle.folder import Bundle
-from train.data.collator import caption_images
-from train.data.feed import Feed
-from train.data.workspace import VALIDATION, Workspace
-from train.evaluation.metrics.cider import corpus_cider
-from train.loop.trainer import Objective
-from train.objectives.cross_entropy import CrossEntropy
-from train.recipe import CrossEntropyStage
+from unicap.model.bundle.folder import Bundle
+from unicap.train.data.collator import caption_images
+from unicap.train.data.feed import Feed
+from unicap.train.data.workspace import VALIDATION, Workspace
+from unicap.train.evaluation.metrics.cider import corpus_cider
+from unicap.train.loop.trainer import Objective
+from unicap.train.objectives.cross_entropy import CrossEntropy
+from unicap.train.recipe import CrossEntropyStage
 
 
 class Task:

@@ -8,15 +8,16 @@ from typing import TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.dataclasses import dataclass
 
-from model.api.pacing import BusyError, Retry, Window, retry_after
-from model.contract.errors import OptionError, UnicapError
-from model.contract.options import Options
-from model.contract.reply import CaptionReply
+from unicap.model.api.pacing import BusyError, Retry, Window, retry_after
+from unicap.model.contract.errors import OptionError, UnicapError
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.scoring.schema import Candidates, Embedding, Scores
 
-Body = TypeVar("Body", bound=BaseModel)
+Body = TypeVar("Body")
 
 __all__ = ["Client", "Failure", "Retry", "Served", "base_url", "bearer", "caption_in_order"]
 
@@ -49,11 +50,6 @@ class _Limits(BaseModel):
 
 class _Encoder(BaseModel):
     name: str
-
-
-class _Embedding(BaseModel):
-    vector: list[float]
-    encoder: str
 
 
 class Served(BaseModel):
@@ -102,12 +98,16 @@ class Client:
 
     async def embed(self, subject: bytes | str, encoder: str) -> list[float] | Failure:
         """The unit vector of an image or a text, which has to be `encoder`'s."""
-        reply = await self._retry(partial(self._post, httpx.URL("/embed"), subject, _Embedding))
+        reply = await self._retry(partial(self._post, httpx.URL("/embed"), subject, Embedding))
         if isinstance(reply, Failure):
             return reply
         if reply.encoder != encoder:
             raise UnicapError(f"The service's encoder changed from {encoder} to {reply.encoder}. Run again.")
         return reply.vector
+
+    async def score(self, image: bytes, candidates: Candidates) -> Scores | Failure:
+        route = httpx.URL("/score", params=candidates.model_dump())
+        return await self._retry(partial(self._post, route, image, Scores))
 
     async def aclose(self) -> None:
         while self._idle:
@@ -225,10 +225,12 @@ def _read(response: httpx.Response, kind: type[Body]) -> Body:
         raise BusyError(_failure(response).detail, retry_after(response.headers))
     if status == 401:
         raise UnicapError(f"{host} wants a valid API key. Set --api-key or UNICAP_API_KEY.")
+    if status == 400:  # A host name that it does not answer to.
+        raise UnicapError(_failure(response).detail)
     if status == 422:
         raise OptionError(_failure(response).detail)
     try:
-        return kind.model_validate_json(response.content)
+        return TypeAdapter(kind).validate_json(response.content)
     except ValidationError as error:
         raise UnicapError(
             f"{host} did not answer {response.url.path} as unicap does (status {status}). Check --url."

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
-from model.contract.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from model.contract.arrays import Floats
+from unicap.model.contract.arrays import Floats
 
 
 @dataclass(frozen=True)

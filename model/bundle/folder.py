@@ -11,15 +11,15 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from model.bundle.dictionary import Dictionary, Traits
-from model.contract.arrays import Floats, Precision
-from model.contract.errors import BundleError
-from model.contract.proper_name import ProperName
-from model.encoders.spec import ClipSpec
-from model.network import Architecture, Captioner, Sizes, build_network
-from model.runtime.files import atomic_path
-from model.text.style_writing import StyleWriting
-from model.text.tokenizer import Tokenizer
+from unicap.model.bundle.dictionary import Dictionary, Traits
+from unicap.model.contract.arrays import Floats, Precision
+from unicap.model.contract.errors import BundleError
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.encoders.spec import ClipSpec
+from unicap.model.network import Architecture, Captioner, Sizes, build_network
+from unicap.model.runtime.files import atomic_path
+from unicap.model.text.style_writing import StyleWriting
+from unicap.model.text.tokenizer import Tokenizer
 
 FORMAT_VERSION = 2
 STARTER = Path(__file__).parents[1] / "starter"

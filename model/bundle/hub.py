@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from model.bundle.folder import FILES, STARTER
-from model.contract.errors import BundleError
+from unicap.model.bundle.folder import FILES, STARTER
+from unicap.model.contract.errors import BundleError
 
 _REPOSITORY = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from model.contract.proper_name import ProperName
+from unicap.model.contract.proper_name import ProperName
 
 
 @dataclass(frozen=True)

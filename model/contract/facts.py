@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from model.contract.proper_name import ProperName
-from model.contract.reply import Keyword, Kind, Tag, TextLine
-from model.contract.things import Seen
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.contract.reply import Keyword, Kind, Tag, TextLine
+from unicap.model.contract.things import Seen
 
 SCENE_KINDS = ("photo", "illustration")  # The decoder can describe these.
 BLANK_FORMS = ("a plain background", "random noise")

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from model.contract.errors import FieldProblem, OptionError
+from unicap.model.contract.errors import FieldProblem, OptionError
 
 _WHOLE_NUMBER, _NUMBER, _TRUTH = "Give a whole number.", "Give a number.", "Give true or false."
 _SENTENCES = MappingProxyType(

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from model.contract.boxes import Box
-from model.contract.option_errors import option_error
+from unicap.model.contract.boxes import Box
+from unicap.model.contract.option_errors import option_error
 
 MAX_BEAM_SIZE = 8
 CHOSEN_AMONG = 4  # Beams, by default, where a composer chooses among them.

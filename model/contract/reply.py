@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel, Field, PlainSerializer
 from pydantic.json_schema import SkipJsonSchema
 
-from model.contract.arrays import Floats
-from model.contract.boxes import Box
+from unicap.model.contract.arrays import Floats
+from unicap.model.contract.boxes import Box
 
 Rounded = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
 Kind = Literal["photo", "illustration", "screenshot", "chart", "diagram", "document", "logo", "other"]

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from model.contract.arrays import Floats
-from model.contract.boxes import Box
-from model.contract.proper_name import ProperName
-from model.contract.reply import Alternative, Keyword
+from unicap.model.contract.arrays import Floats
+from unicap.model.contract.boxes import Box
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.contract.reply import Alternative, Keyword
 
 # Famous names win near ties. Obscure ones have so many look-alikes that they need to be read as well.
 Standing = Literal["famous", "known", "obscure"]

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel
 
-from model.contract.arrays import Floats
-from model.contract.boxes import Box
+from unicap.model.contract.arrays import Floats
+from unicap.model.contract.boxes import Box
 
 _TOYS = {"bear": "teddy bear"}  # Captions call the toy by the animal's name, and the labels follow them.
 _OTHER_NAMES = {"dining table": ("table", "desk"), "tv": ("tv", "monitor")}

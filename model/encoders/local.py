@@ -1,11 +1,11 @@
 """The encoders that run in this process: PyTorch on a GPU, ONNX Runtime on a CPU."""
 
-from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
-from model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
-from model.encoders.store import ClipStore
-from model.encoders.torch_encoder import TorchImageEncoder, TorchTextEncoder
-from model.encoders.towers import load_image_tower
-from model.runtime.hardware import Hardware
+from unicap.model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
+from unicap.model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.torch_encoder import TorchImageEncoder, TorchTextEncoder
+from unicap.model.encoders.towers import load_image_tower
+from unicap.model.runtime.hardware import Hardware
 
 
 def local_encoder(spec: ClipSpec, store: ClipStore, hardware: Hardware) -> ImageEncoder:

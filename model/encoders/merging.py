@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.encoders.towers import ImageTower
+from unicap.model.encoders.towers import ImageTower
 
 MERGED_PER_LAYER = 13
 

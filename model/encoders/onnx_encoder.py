@@ -8,14 +8,14 @@ import numpy as np
 import onnxruntime
 import torch
 
-from model.contract.arrays import Floats, Pixels, Precision
-from model.contract.errors import EncoderError
-from model.encoders.features import ImageFeatures
-from model.encoders.spec import ClipSpec
-from model.encoders.store import ClipStore
-from model.encoders.towers import load_tokenizer
-from model.runtime.cores import Load
-from model.runtime.memory import release_free_memory
+from unicap.model.contract.arrays import Floats, Pixels, Precision
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.spec import ClipSpec
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.towers import load_tokenizer
+from unicap.model.runtime.cores import Load
+from unicap.model.runtime.memory import release_free_memory
 
 
 class OnnxImageEncoder:

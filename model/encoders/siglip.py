@@ -11,9 +11,9 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from model.contract.errors import EncoderError
-from model.encoders.download import download
-from model.encoders.spec import SIGLIP
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders.download import download
+from unicap.model.encoders.spec import SIGLIP
 
 COMMIT = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 WEIGHTS = "4494b72287877288"  # Their digest, once loaded.

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from model.contract.arrays import Floats, Pixels, Precision
-from model.images import Preprocessing
+from unicap.model.contract.arrays import Floats, Pixels, Precision
+from unicap.model.images import Preprocessing
 
 if TYPE_CHECKING:  # It imports PyTorch, which a process that only takes requests does without.
-    from model.encoders.features import ImageFeatures
+    from unicap.model.encoders.features import ImageFeatures
 
 # "fast" merges patches and multiplies in int8; "exact" is the published model in fp32.
 Variant = Literal["fast", "exact", "half"]

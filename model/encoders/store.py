@@ -1,25 +1,30 @@
 """The on-disk cache of CLIP towers exported to ONNX."""
 
-import multiprocessing
+import atexit
+import pickle
+import subprocess
+import sys
+import tempfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 from rich.console import Console
 
-from model.contract.arrays import Precision
-from model.contract.errors import EncoderError
-from model.encoders.spec import ClipSpec, Tower, Variant
-from model.runtime.files import atomic_path, default_cache_dir
+from unicap.model.contract.arrays import Precision
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders.spec import ClipSpec, Tower, Variant
+from unicap.model.runtime.files import atomic_path, default_cache_dir
 
 # Raising one exports that variant again. Raising "fast" or "exact" also makes users encode their training
 # images again, since feature caches are keyed by `graph_id`: do that only if the features change.
 GRAPH_REVISIONS: dict[Variant, int] = {"fast": 1, "exact": 1, "half": 2}
 
 Export = Callable[[], None]
+
+_CHILD = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); pickle.load(sys.stdin.buffer)()"
 
 
 def graph_id(spec: ClipSpec, variant: Variant) -> str:
@@ -33,30 +38,32 @@ def export_id(spec: ClipSpec, variant: Variant) -> str:
 
 
 def _run_in_child(export: Export) -> None:
-    """Exporting takes gigabytes that the allocator would keep; a child process gives them back."""
-    context = multiprocessing.get_context("spawn")
-    reports, report = context.Pipe(duplex=False)
-    # As a daemon, it does not hold up a server that is told to stop.
-    child = context.Process(target=_run_and_report, args=(export, report), daemon=True)
-    with reports:
-        child.start()
-        report.close()
-        try:
-            problem = reports.recv()
-        except EOFError:
-            problem = "The ONNX export was killed, most likely for lack of memory. Allow it 4 GB once."
-    child.join()
-    if problem:
-        raise EncoderError(problem)
+    """Exporting takes gigabytes that the allocator would keep; a child process gives them back.
+
+    It is not multiprocessing's, which would run the caller's own script again.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report")
+        command = [sys.executable, "-Pc", _CHILD]
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as child:
+            atexit.register(child.kill)  # So that it does not outlast a server that is told to stop.
+            child.communicate(pickle.dumps(sys.path) + pickle.dumps(partial(_run_and_report, export, report)))
+        if not report.exists():
+            raise EncoderError(
+                "The ONNX export was killed, most likely for lack of memory. Allow it 4 GB once."
+            )
+        if problem := report.read_text("utf-8"):
+            raise EncoderError(problem)
 
 
-def _run_and_report(export: Export, report: Connection) -> None:
-    """Sends what went wrong, or None."""
+def _run_and_report(export: Export, report: Path) -> None:
+    """Writes what went wrong, if anything."""
     try:
         export()
-        report.send(None)
+        problem = ""
     except Exception as error:
-        report.send(str(error) if isinstance(error, EncoderError) else f"Cannot export to ONNX: {error}")
+        problem = str(error) if isinstance(error, EncoderError) else f"Cannot export to ONNX: {error}"
+    report.write_text(problem, "utf-8", "replace")
 
 
 @dataclass(frozen=True)
@@ -94,10 +101,10 @@ class ClipStore:
     def _exporter(self, spec: ClipSpec, tower: Tower, variant: Variant) -> Callable[[Path], None]:
         # Both are slow to import, and a warm start needs neither.
         if variant == "half":
-            from model.encoders.export.half_graph import export_half
+            from unicap.model.encoders.export.half_graph import export_half
 
             return partial(export_half, self.variant(spec, tower, "exact"))
-        from model.encoders.export.towers import export_tower
+        from unicap.model.encoders.export.towers import export_tower
 
         return partial(export_tower, spec, tower, variant, self.clip_dir)
 

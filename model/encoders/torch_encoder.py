@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from model.contract.arrays import Floats, Pixels
-from model.encoders.features import ImageFeatures
-from model.runtime.cuda_graphs import Recording, bucket
-from model.runtime.precision import convert_matrices, products_in
+from unicap.model.contract.arrays import Floats, Pixels
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.runtime.cuda_graphs import Recording, bucket
+from unicap.model.runtime.precision import convert_matrices, products_in
 
 if TYPE_CHECKING:
-    from model.encoders.spec import ClipSpec
+    from unicap.model.encoders.spec import ClipSpec
 
 _LEAST_COSINE = 0.995
 _MOST_RECORDED = 16  # Larger batches keep a GPU busy without a graph.
@@ -83,7 +83,7 @@ class TorchTextEncoder:
     def __init__(
         self, spec: "ClipSpec", folder: Path | None, device: torch.device, dtype: torch.dtype
     ) -> None:
-        from model.encoders.towers import load_text_tower, load_tokenizer
+        from unicap.model.encoders.towers import load_text_tower, load_tokenizer
 
         self._tower, self._tokenize = load_text_tower(spec, folder).to(device), load_tokenizer(spec, folder)
         self._device, self._dtype = device, dtype

@@ -11,9 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from model.contract.errors import EncoderError
-from model.encoders import siglip
-from model.encoders.spec import SIGLIP, SIGLIP_SPEC, ClipSpec
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders import siglip
+from unicap.model.encoders.spec import SIGLIP, SIGLIP_SPEC, ClipSpec
 
 TextTokenizer = Callable[[Sequence[str]], Tensor]
 

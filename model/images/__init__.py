@@ -1,9 +1,9 @@
 """The one path from a file's bytes to the encoder's pixels, shared by training and serving."""
 
-from model.images.budget import Budget, MemoryBudget, SlowDecode
-from model.images.decode import decode_image, decode_whole
-from model.images.formats import IMAGE_SUFFIXES, RAW_SUFFIXES
-from model.images.options import ImageLimits, Preprocessing
+from unicap.model.images.budget import Budget, MemoryBudget, SlowDecode
+from unicap.model.images.decode import decode_image, decode_whole
+from unicap.model.images.formats import IMAGE_SUFFIXES, RAW_SUFFIXES
+from unicap.model.images.options import ImageLimits, Preprocessing
 
 __all__ = [
     "IMAGE_SUFFIXES",

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from model.runtime.memory import release_free_memory
+from unicap.model.runtime.memory import release_free_memory
 
 
 class SlowDecode(Exception):

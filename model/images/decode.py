@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
-from model.contract.errors import DamagedImageError, EmptyImageError, ImageError, ImageTooLargeError
-from model.images import cicp, colour, depth, geometry, long_pages, quick_jpeg, svg, transparency
-from model.images.budget import Budget, SlowDecode
-from model.images.formats import Format, identify
-from model.images.jpeg import Jpeg
-from model.images.options import ImageLimits, Preprocessing, Target, Whole
-from model.images.png import open_png
-from model.images.readers import check_memory, decoder_bytes, open_image
+from unicap.model.contract.errors import DamagedImageError, EmptyImageError, ImageError, ImageTooLargeError
+from unicap.model.images import cicp, colour, depth, geometry, long_pages, quick_jpeg, svg, transparency
+from unicap.model.images.budget import Budget, SlowDecode
+from unicap.model.images.formats import Format, identify
+from unicap.model.images.jpeg import Jpeg
+from unicap.model.images.options import ImageLimits, Preprocessing, Target, Whole
+from unicap.model.images.png import open_png
+from unicap.model.images.readers import check_memory, decoder_bytes, open_image
 
 _DEFAULT_LIMITS = ImageLimits()
 _SLOW_PIXELS = 50_000_000

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL.ImageFile import ImageFile
 
-from model.images.geometry import Box, bands
+from unicap.model.images.geometry import Box, bands
 
 _DEEP_GREY = frozenset({"I;16", "I;16L", "I;16B", "I;16N", "I", "F"})
 # Pillow keeps only the high byte of 16-bit colour. Told the opposite byte order, it keeps the low one.

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from PIL import ExifTags
 
-from model.contract.errors import UnsupportedImageError
+from unicap.model.contract.errors import UnsupportedImageError
 
 
 class Format(StrEnum):

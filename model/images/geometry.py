@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from PIL import Image
 
-from model.images.options import REDUCING_GAP, Preprocessing, Target, Whole
+from unicap.model.images.options import REDUCING_GAP, Preprocessing, Target, Whole
 
 Box = tuple[int, int, int, int]
 # The width and height that the picture covers. After a reduction its last row and column are partial.

@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from model.contract.errors import DamagedImageError
+from unicap.model.contract.errors import DamagedImageError
 
 # Encoders write about ten scans. Each costs a pass over the picture, however few bytes it has.
 _MAX_SCANS = 100

@@ -1,7 +1,7 @@
 """JPEG XL, through libjxl, which the `jxl` extra installs."""
 
-from model.contract.errors import UnsupportedImageError
-from model.images.array_file import ArrayFile, Decoded
+from unicap.model.contract.errors import UnsupportedImageError
+from unicap.model.images.array_file import ArrayFile, Decoded
 
 _BYTES_PER_PIXEL = 40  # libjxl can hold every channel twice, as 32-bit numbers.
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from model.images.options import Preprocessing, Target, Whole
+from unicap.model.images.options import Preprocessing, Target, Whole
 
 LONG_SIDE = 1600  # Up to this many pixels, a picture of any shape is taken whole.
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from model.contract.errors import ImageTooLargeError
+from unicap.model.contract.errors import ImageTooLargeError
 
 # libpng's own bound. Past it, tables with an entry for each row or column outweigh the pixels.
 MAX_SIDE = 1_000_000

@@ -9,9 +9,9 @@ from contextlib import suppress
 import numpy as np
 from PIL import Image
 
-from model.images import geometry
-from model.images.jpeg import Jpeg
-from model.images.options import Preprocessing, Target
+from unicap.model.images import geometry
+from unicap.model.images.jpeg import Jpeg
+from unicap.model.images.options import Preprocessing, Target
 
 try:
     import cykooz_resizer as resizer

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from PIL.ImageFile import ImageFile
 
-from model.contract.errors import DamagedImageError, ImageError
-from model.images.array_file import ArrayFile, Decoded
-from model.images.jpeg import Jpeg
-from model.images.options import ImageLimits
+from unicap.model.contract.errors import DamagedImageError, ImageError
+from unicap.model.images.array_file import ArrayFile, Decoded
+from unicap.model.images.jpeg import Jpeg
+from unicap.model.images.options import ImageLimits
 
 if TYPE_CHECKING:
     from rawpy import RawPy

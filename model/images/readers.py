@@ -13,15 +13,15 @@ from PIL.TiffImagePlugin import BITSPERSAMPLE, TILELENGTH, TILEWIDTH, TiffImageF
 from PIL.WebPImagePlugin import WebPImageFile
 from pillow_heif.as_plugin import HeifImageFile
 
-from model.images.array_file import ArrayFile
-from model.images.avif import open_avif
-from model.images.formats import Format
-from model.images.gif import still_gif
-from model.images.jpeg import Jpeg
-from model.images.jxl import open_jxl
-from model.images.options import ImageLimits
-from model.images.png import open_png
-from model.images.raw import open_raw
+from unicap.model.images.array_file import ArrayFile
+from unicap.model.images.avif import open_avif
+from unicap.model.images.formats import Format
+from unicap.model.images.gif import still_gif
+from unicap.model.images.jpeg import Jpeg
+from unicap.model.images.jxl import open_jxl
+from unicap.model.images.options import ImageLimits
+from unicap.model.images.png import open_png
+from unicap.model.images.raw import open_raw
 
 # Pillow's own guard refuses a 200-megapixel photo and is one number for the process. ImageLimits replaces it.
 Image.MAX_IMAGE_PIXELS = None

@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import ImageFont
 
-from model.contract.errors import DamagedImageError, ImageTooLargeError
-from model.images import svg_child
-from model.images.png import open_png
+from unicap.model.contract.errors import DamagedImageError, ImageTooLargeError
+from unicap.model.images import svg_child
+from unicap.model.images.png import open_png
 
 MAX_SVG_BYTES = 16 * 2**20
 # What an ordinary drawing takes. The child's own limit bounds the others.

@@ -1,10 +1,10 @@
 """The paper's encoder-decoder Transformer."""
 
-from model.network.cached import CachedDecoder
-from model.network.captioner import Captioner
-from model.network.config import PRESETS, Architecture, Sizes
-from model.network.prompt import Prompt
-from model.network.regions import RegionDecoder, build_network
+from unicap.model.network.cached import CachedDecoder
+from unicap.model.network.captioner import Captioner
+from unicap.model.network.config import PRESETS, Architecture, Sizes
+from unicap.model.network.prompt import Prompt
+from unicap.model.network.regions import RegionDecoder, build_network
 
 __all__ = [
     "PRESETS",

@@ -10,10 +10,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.network.captioner import Captioner
-from model.network.layers import CacheWrite
-from model.network.prompt import Prompt
-from model.text.tokenizer import END
+from unicap.model.network.captioner import Captioner
+from unicap.model.network.layers import CacheWrite
+from unicap.model.network.prompt import Prompt
+from unicap.model.text.tokenizer import END
 
 
 class CachedDecoder:

@@ -12,11 +12,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from model.network.config import Architecture, Sizes
-from model.network.layers import DecoderLayer
-from model.network.prompt import Prompt
-from model.network.visual import VisualEncoder
-from model.text.tokenizer import END
+from unicap.model.network.config import Architecture, Sizes
+from unicap.model.network.layers import DecoderLayer
+from unicap.model.network.prompt import Prompt
+from unicap.model.network.visual import VisualEncoder
+from unicap.model.text.tokenizer import END
 
 _TINY_PROBABILITY = 1e-30
 

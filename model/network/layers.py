@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from model.network.config import Architecture
+from unicap.model.network.config import Architecture
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ They stay in the fp16 that a bundle stores and are multiplied in fp32, so the re
 import torch
 from torch import Tensor, nn
 
-from model.network.captioner import Captioner
+from unicap.model.network.captioner import Captioner
 
 
 class PackedLinear(nn.Module):

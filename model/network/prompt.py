@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.text.tokenizer import END
+from unicap.model.text.tokenizer import END
 
 MARKED = -1  # In place of a rank: the caption is to use this keyword.
 

@@ -14,13 +14,13 @@ import torch.nn.functional as F
 from onnx import TensorProto, ValueInfoProto, helper
 from torch import Tensor
 
-from model.contract.arrays import Floats
-from model.encoders.export.graph import Graph, as_model
-from model.network.captioner import Captioner
-from model.network.layers import CacheWrite
-from model.network.prompt import Prompt
-from model.network.tracing import Symbol
-from model.text.tokenizer import END
+from unicap.model.contract.arrays import Floats
+from unicap.model.encoders.export.graph import Graph, as_model
+from unicap.model.network.captioner import Captioner
+from unicap.model.network.layers import CacheWrite
+from unicap.model.network.prompt import Prompt
+from unicap.model.network.tracing import Symbol
+from unicap.model.text.tokenizer import END
 
 _HIDDEN = -1e30  # Added to the attention scores of slots that a beam does not see.
 

@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from model.network.cached import CachedDecoder
-from model.network.captioner import Captioner
-from model.network.config import Architecture, Sizes
-from model.network.prompt import Prompt
+from unicap.model.network.cached import CachedDecoder
+from unicap.model.network.captioner import Captioner
+from unicap.model.network.config import Architecture, Sizes
+from unicap.model.network.prompt import Prompt
 
 PLACE = 6  # The last is 1 for a region and 0 for padding.
 _SINKHORN_ROUNDS = 12

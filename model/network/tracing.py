@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.encoders.export.graph import Graph
+from unicap.model.encoders.export.graph import Graph
 
 # Weights and inputs are both unsigned: on x86 without VNNI, signed weights overflow the 16-bit partial sums.
 _RANGE, _ZERO = 127.0, np.uint8(128)

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from model.network.config import Architecture, Sizes
-from model.network.layers import EncoderLayer
+from unicap.model.network.config import Architecture, Sizes
+from unicap.model.network.layers import EncoderLayer
 
 
 class Standardize(nn.Module):

@@ -3,11 +3,11 @@
 import numpy as np
 from PIL import Image
 
-from model.contract.arrays import Pixels
-from model.contract.boxes import WHOLE, Box
-from model.contract.facts import Colours
-from model.contract.things import Seen
-from model.perception import thresholds
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.boxes import WHOLE, Box
+from unicap.model.contract.facts import Colours
+from unicap.model.contract.things import Seen
+from unicap.model.perception import thresholds
 
 _HUES = (
     (12, "red"),

@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from model.contract.things import Things
-from model.network.visual import Standardize
+from unicap.model.contract.things import Things
+from unicap.model.network.visual import Standardize
 
 _CELL_WIDTH, _HIDDEN = 192, 512
 

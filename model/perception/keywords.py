@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from model.bundle.dictionary import Dictionary
-from model.contract.arrays import Floats, Ids
-from model.contract.facts import Name
-from model.contract.reply import Keyword
-from model.runtime.nearest import VectorIndex
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.contract.arrays import Floats, Ids
+from unicap.model.contract.facts import Name
+from unicap.model.contract.reply import Keyword
+from unicap.model.runtime.nearest import VectorIndex
 
 _RIVALS = 64  # A name's rival is looked for among this many of the best words.
 

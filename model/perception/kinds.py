@@ -5,10 +5,10 @@ from typing import cast, get_args
 
 import numpy as np
 
-from model.contract.arrays import Floats
-from model.contract.facts import BLANK_FORMS, Answer, View
-from model.contract.reply import Kind, TextLine
-from model.perception.thresholds import BEARS_TEXT, CLEAR_FORM, GENERAL_FORM, WITHOUT_TEXT
+from unicap.model.contract.arrays import Floats
+from unicap.model.contract.facts import BLANK_FORMS, Answer, View
+from unicap.model.contract.reply import Kind, TextLine
+from unicap.model.perception.thresholds import BEARS_TEXT, CLEAR_FORM, GENERAL_FORM, WITHOUT_TEXT
 
 _KINDS = get_args(Kind)
 _WITH_TEXT = ("screenshot", "chart", "diagram", "document")

@@ -6,12 +6,12 @@ A wrong name is worse than none. Every score here is a cosine with the image vec
 import unicodedata
 from collections.abc import Sequence
 
-from model.contract.facts import Recognised, View
-from model.contract.reply import TextLine
-from model.contract.sight import Match
-from model.perception import thresholds
-from model.perception.goods import GOODS
-from model.perception.text.headline import blocks, headline
+from unicap.model.contract.facts import Recognised, View
+from unicap.model.contract.reply import TextLine
+from unicap.model.contract.sight import Match
+from unicap.model.perception import thresholds
+from unicap.model.perception.goods import GOODS
+from unicap.model.perception.text.headline import blocks, headline
 
 _SIGNPOSTS = ("a road sign", "a street sign")  # They name what is somewhere else.
 _FOODS = ("cookie", "snack", "packaged food", "cereal")

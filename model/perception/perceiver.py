@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from model.contract.arrays import Pixels
-from model.contract.facts import SCENE_KINDS, Facts, Scene
-from model.contract.reply import TextLine
-from model.contract.sight import Evidence, Sight
-from model.contract.things import Seen
-from model.perception import thresholds
-from model.perception.colours import count_colours, ground_colour, sky_colour
-from model.perception.kinds import Questions
-from model.perception.names import may_be_printed, recognise, recognise_maker
-from model.perception.stored import RECOGNITION, read_lineages, read_prompts, read_things
-from model.perception.tags import Tagger
-from model.perception.text.private import without_secrets
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.facts import SCENE_KINDS, Facts, Scene
+from unicap.model.contract.reply import TextLine
+from unicap.model.contract.sight import Evidence, Sight
+from unicap.model.contract.things import Seen
+from unicap.model.perception import thresholds
+from unicap.model.perception.colours import count_colours, ground_colour, sky_colour
+from unicap.model.perception.kinds import Questions
+from unicap.model.perception.names import may_be_printed, recognise, recognise_maker
+from unicap.model.perception.stored import RECOGNITION, read_lineages, read_prompts, read_things
+from unicap.model.perception.tags import Tagger
+from unicap.model.perception.text.private import without_secrets
 
 _SKIES = {"under a blue sky": "blue", "under a cloudy sky": "pale"}
 

@@ -9,16 +9,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.bundle.folder import Bundle
-from model.contract.facts import Name
-from model.contract.proper_name import ProperName
-from model.contract.reply import Keyword
-from model.contract.sight import Evidence, Match, Standing
-from model.encoders.features import ImageFeatures
-from model.perception.head import ThingsHead
-from model.perception.stored import RECOGNITION, makers, read_lineages, read_names, read_prompts, read_things
-from model.perception.tags import Tagger
-from model.perception.thresholds import FAME, OBJECT_HOLDBACK, PARENT_HOLDBACK, WORD_HOLDBACK
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.facts import Name
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.contract.reply import Keyword
+from unicap.model.contract.sight import Evidence, Match, Standing
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.perception.head import ThingsHead
+from unicap.model.perception.stored import (
+    RECOGNITION,
+    makers,
+    read_lineages,
+    read_names,
+    read_prompts,
+    read_things,
+)
+from unicap.model.perception.tags import Tagger
+from unicap.model.perception.thresholds import FAME, OBJECT_HOLDBACK, PARENT_HOLDBACK, WORD_HOLDBACK
 
 _CANDIDATES = 12
 
@@ -106,6 +113,9 @@ def _best(listed: Listed, cosines: Tensor, ordinary: Tensor, count: int) -> list
     scores, rows = cosines.topk(count)
     leads = scores - ordinary.amax(dim=1, keepdim=True)
     return [
-        tuple(Match(*listed[row], score, lead) for row, score, lead in zip(*image, strict=True))
+        tuple(
+            Match(listed[row][0], listed[row][1], score, lead)
+            for row, score, lead in zip(*image, strict=True)
+        )
         for image in zip(rows.tolist(), scores.tolist(), leads.tolist(), strict=True)
     ]

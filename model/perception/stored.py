@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-from model.contract.proper_name import Group, ProperName
-from model.contract.sight import Standing
-from model.contract.things import Things
-from model.perception.goods import GOODS
-from model.perception.tags import Lineage
+from unicap.model.contract.proper_name import Group, ProperName
+from unicap.model.contract.sight import Standing
+from unicap.model.contract.things import Things
+from unicap.model.perception.goods import GOODS
+from unicap.model.perception.tags import Lineage
 
 RECOGNITION = Path(__file__).parents[1] / "extras" / "recognition"
 _LISTS: dict[str, Standing] = {

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from model.contract.facts import SCENE_KINDS, Name, Subject, View
-from model.contract.reply import Keyword, Tag
-from model.contract.things import Seen
-from model.perception import thresholds
+from unicap.model.contract.facts import SCENE_KINDS, Name, Subject, View
+from unicap.model.contract.reply import Keyword, Tag
+from unicap.model.contract.things import Seen
+from unicap.model.perception import thresholds
 
 MOST_TAGS = 15
 KEYWORDS_WEIGHED = 24

@@ -7,8 +7,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from model.contract.arrays import Pixels
-from model.contract.boxes import Box, union
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.boxes import Box, union
 
 
 def crop(pixels: Pixels, box: Box) -> Pixels:

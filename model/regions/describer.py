@@ -8,18 +8,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.bundle.folder import Bundle
-from model.contract.arrays import Pixels
-from model.contract.boxes import Box, union
-from model.contract.errors import BundleError, OptionError
-from model.contract.options import Options
-from model.contract.sight import Decoding
-from model.encoders.features import ImageFeatures
-from model.encoders.spec import ImageEncoder
-from model.network.regions import RegionCaptioner
-from model.regions.assignment import assign
-from model.regions.boxes import crop, places
-from model.search.generator import Generator
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.boxes import Box, union
+from unicap.model.contract.errors import BundleError, OptionError
+from unicap.model.contract.options import Options
+from unicap.model.contract.sight import Decoding
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.spec import ImageEncoder
+from unicap.model.network.regions import RegionCaptioner
+from unicap.model.regions.assignment import assign
+from unicap.model.regions.boxes import crop, places
+from unicap.model.search.generator import Generator
 
 
 class Describer:

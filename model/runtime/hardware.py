@@ -7,10 +7,10 @@ from typing import Self
 
 import torch
 
-from model.contract.arrays import Precision
-from model.contract.errors import EncoderError
-from model.runtime.cores import Load, available_cores
-from model.runtime.gpus import gpu_problems
+from unicap.model.contract.arrays import Precision
+from unicap.model.contract.errors import EncoderError
+from unicap.model.runtime.cores import Load, available_cores
+from unicap.model.runtime.gpus import gpu_problems
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from model.contract.arrays import Floats, Ids
+from unicap.model.contract.arrays import Floats, Ids
 
 
 class VectorIndex:

@@ -10,10 +10,10 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from model.contract.arrays import Floats
-from model.contract.errors import BundleError
-from model.encoders.spec import SIGLIP, ClipSpec
-from model.runtime.files import atomic_path
+from unicap.model.contract.arrays import Floats
+from unicap.model.contract.errors import BundleError
+from unicap.model.encoders.spec import SIGLIP, ClipSpec
+from unicap.model.runtime.files import atomic_path
 
 PROMPT = "A photo depicts "
 FORMAT_VERSION = 1

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model.contract.arrays import Floats, Pixels
-from model.encoders.spec import ImageEncoder, TextEncoder
-from model.scoring.metric import ClipMetric, prompted
-from model.scoring.schema import MAX_TEXTS, Candidates, Score, Scores
-from model.text.sentences import FUNCTION_WORDS
+from unicap.model.contract.arrays import Floats, Pixels
+from unicap.model.encoders.spec import ImageEncoder, TextEncoder
+from unicap.model.scoring.metric import ClipMetric, prompted
+from unicap.model.scoring.schema import MAX_TEXTS, Candidates, Score, Scores
+from unicap.model.text.sentences import FUNCTION_WORDS
 
 
 @dataclass(frozen=True)

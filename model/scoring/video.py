@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from model.contract.arrays import Pixels
-from model.contract.errors import DamagedImageError, UnsupportedImageError
-from model.images import Preprocessing, decode_image
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.errors import DamagedImageError, UnsupportedImageError
+from unicap.model.images import Preprocessing, decode_image
 
 # Other formats, such as playlists, may name further files or addresses.
 _OPTIONS = (("format_whitelist", "mov,matroska,avi,mpeg,mpegts,ogg,flv"), ("protocol_whitelist", "none"))

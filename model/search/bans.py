@@ -12,9 +12,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.search.rows import Rows, of_parents
-from model.search.script import Span, Table
-from model.text.tokenizer import END, WORD_END, Tokenizer
+from unicap.model.search.rows import Rows, of_parents
+from unicap.model.search.script import Span, Table
+from unicap.model.text.tokenizer import END, WORD_END, Tokenizer
 
 _BASE, _PRIME = 1_000_003, 2**31 - 1  # Their product fits 64 bits with room to spare.
 _NO_HASH = -1

@@ -14,9 +14,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.search.rows import Rows, of_parents
-from model.search.script import Script
-from model.text.tokenizer import END
+from unicap.model.search.rows import Rows, of_parents
+from unicap.model.search.script import Script
+from unicap.model.text.tokenizer import END
 
 UNWRITTEN = -1
 

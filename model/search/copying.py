@@ -11,10 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.network import Prompt
-from model.search.rows import Rows, of_parents
-from model.search.script import LONGEST_SPAN, MOST_SPANS, Script
-from model.text.tokenizer import END
+from unicap.model.network import Prompt
+from unicap.model.search.rows import Rows, of_parents
+from unicap.model.search.script import LONGEST_SPAN, MOST_SPANS, Script
+from unicap.model.text.tokenizer import END
 
 _BONUS = 4.0  # For beginning a required span.
 _BONUS_A_STEP = 0.5  # It grows, or the caption would ramble on until the span is forced.

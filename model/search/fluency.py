@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor
 
-from model.search.beam import UNWRITTEN, tokens_before
-from model.text.sentences import DANGLING, FUNCTION_WORDS
-from model.text.tokenizer import END, Tokenizer
+from unicap.model.search.beam import UNWRITTEN, tokens_before
+from unicap.model.text.sentences import DANGLING, FUNCTION_WORDS
+from unicap.model.text.tokenizer import END, Tokenizer
 
 _REPEAT_PENALTY = 2.0
 

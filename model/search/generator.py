@@ -8,27 +8,27 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from model.bundle.folder import Bundle
-from model.contract.errors import OptionError
-from model.contract.facts import Name
-from model.contract.options import CHOSEN_AMONG, MAX_BEAM_SIZE, MAX_TOKENS, Options
-from model.contract.reply import Alternative, Keyword
-from model.contract.sight import Decoding
-from model.encoders.features import ImageFeatures, pool_grid
-from model.network import CachedDecoder, Prompt, RegionDecoder
-from model.network.packed import pack_matrices
-from model.network.quantized import QuantizedDecoder, QuantizedLayers
-from model.runtime.cuda_graphs import bucket
-from model.runtime.precision import products_in
-from model.search.beam import BeamSearch, Hypothesis
-from model.search.graphed import GraphedSearch
-from model.search.sampling import Sampling
-from model.search.script import Script
-from model.search.steering import Steering, Vocabulary, fits_graph
-from model.search.wording import Director, Wording
-from model.text.courtesy import without_insults
-from model.text.sentences import spelling_key, to_sentence
-from model.text.style_writing import StyleWriting
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.errors import OptionError
+from unicap.model.contract.facts import Name
+from unicap.model.contract.options import CHOSEN_AMONG, MAX_BEAM_SIZE, MAX_TOKENS, Options
+from unicap.model.contract.reply import Alternative, Keyword
+from unicap.model.contract.sight import Decoding
+from unicap.model.encoders.features import ImageFeatures, pool_grid
+from unicap.model.network import CachedDecoder, Prompt, RegionDecoder
+from unicap.model.network.packed import pack_matrices
+from unicap.model.network.quantized import QuantizedDecoder, QuantizedLayers
+from unicap.model.runtime.cuda_graphs import bucket
+from unicap.model.runtime.precision import products_in
+from unicap.model.search.beam import BeamSearch, Hypothesis
+from unicap.model.search.graphed import GraphedSearch
+from unicap.model.search.sampling import Sampling
+from unicap.model.search.script import Script
+from unicap.model.search.steering import Steering, Vocabulary, fits_graph
+from unicap.model.search.wording import Director, Wording
+from unicap.model.text.courtesy import without_insults
+from unicap.model.text.sentences import spelling_key, to_sentence
+from unicap.model.text.style_writing import StyleWriting
 
 _USUAL = Options()
 _PLAIN = StyleWriting()

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from model.network import CachedDecoder, Captioner, Prompt
-from model.runtime.cuda_graphs import Recording
-from model.search.beam import BeamSearch, Hypothesis
-from model.search.script import Script
-from model.search.steering import Steering, Vocabulary
+from unicap.model.network import CachedDecoder, Captioner, Prompt
+from unicap.model.runtime.cuda_graphs import Recording
+from unicap.model.search.beam import BeamSearch, Hypothesis
+from unicap.model.search.script import Script
+from unicap.model.search.steering import Steering, Vocabulary
 
 _SPARE = Script(beams=1, limit=0)  # It ends at once.
 

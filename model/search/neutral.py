@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor
 
-from model.text.tokenizer import END, Tokenizer
+from unicap.model.text.tokenizer import END, Tokenizer
 
 _COUNTERPARTS = {
     "person": "man woman guy lady gentleman male female dude gal businessman businesswoman cowboy cowgirl",

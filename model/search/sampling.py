@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.search.beam import BeamSearch, Steerer, Stepper
-from model.search.script import Script
+from unicap.model.search.beam import BeamSearch, Steerer, Stepper
+from unicap.model.search.script import Script
 
 _COLDEST = 1e-3  # Lower temperatures would overflow, and are greedy anyway.
 _NOISE = 2**20

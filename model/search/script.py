@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from model.text.sentences import Verbatim
-from model.text.tokenizer import Tokenizer
+from unicap.model.text.sentences import Verbatim
+from unicap.model.text.tokenizer import Tokenizer
 
 MOST_SPANS = 7
 LONGEST_SPAN = 8

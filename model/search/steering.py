@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from model.network import Prompt
-from model.search.bans import Contexts, Spelling, fill_bans
-from model.search.copying import Pointers, Spans
-from model.search.fluency import Fluency
-from model.search.neutral import Neutralizer
-from model.search.rows import Rows
-from model.search.script import MOST_SPANS, Script
-from model.text.tokenizer import Tokenizer
+from unicap.model.network import Prompt
+from unicap.model.search.bans import Contexts, Spelling, fill_bans
+from unicap.model.search.copying import Pointers, Spans
+from unicap.model.search.fluency import Fluency
+from unicap.model.search.neutral import Neutralizer
+from unicap.model.search.rows import Rows
+from unicap.model.search.script import MOST_SPANS, Script
+from unicap.model.text.tokenizer import Tokenizer
 
 _GRAPH_BANS, _GRAPH_SPAN_BANS = 1024, 64  # `neutral` and 32 ordinary words to avoid take about half.
 _DIGIT_PENALTY = 100.0

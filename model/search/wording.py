@@ -9,18 +9,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from model.contract.errors import OptionError
-from model.contract.facts import Name
-from model.contract.options import Options
-from model.contract.reply import Keyword
-from model.network import Architecture
-from model.search.bans import phrase_bans, span_bans
-from model.search.neutral import GENDERED
-from model.search.script import LONGEST_SPAN, Script, Span
-from model.text.english import plural
-from model.text.sentences import FUNCTION_WORDS, Verbatim
-from model.text.style_writing import StyleWriting
-from model.text.tokenizer import Tokenizer, split_words
+from unicap.model.contract.errors import OptionError
+from unicap.model.contract.facts import Name
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import Keyword
+from unicap.model.network import Architecture
+from unicap.model.search.bans import phrase_bans, span_bans
+from unicap.model.search.neutral import GENDERED
+from unicap.model.search.script import LONGEST_SPAN, Script, Span
+from unicap.model.text.english import plural
+from unicap.model.text.sentences import FUNCTION_WORDS, Verbatim
+from unicap.model.text.style_writing import StyleWriting
+from unicap.model.text.tokenizer import Tokenizer, split_words
 
 # The decoder reads these in place of keywords that mean nothing to it. They are adjectives that suit most
 # things, so the sentence keeps its subject: "A 2024 bus on the street".

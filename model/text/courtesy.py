@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from model.text.english import plural
-from model.text.sentences import FUNCTION_WORDS, Verbatim
+from unicap.model.text.english import plural
+from unicap.model.text.sentences import FUNCTION_WORDS, Verbatim
 
 # Never said of a person, nor of a person's looks.
 _HARSH = frozenset(

@@ -7,7 +7,7 @@ pattern here errs toward leaving out.
 import re
 from functools import cache
 
-from model.text.sentences import FUNCTION_WORDS
+from unicap.model.text.sentences import FUNCTION_WORDS
 
 _PHONE_REGIONS = ("GB", "DE", "FR", "IN", "AU", "JP")  # Besides North America, and numbers with a +.
 _RECOVERY_RUN = 6  # So many of a wallet's words in a row are no sentence.

@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Literal
 
-from model.text.english import article, with_possessive_its
-from model.text.tokenizer import split_words
+from unicap.model.text.english import article, with_possessive_its
+from unicap.model.text.tokenizer import split_words
 
 Case = Literal["sentence", "title", "upper", "lower"]
 

@@ -11,8 +11,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from model.contract.reply import TextLine
-from model.text.sentences import Case
+from unicap.model.contract.reply import TextLine
+from unicap.model.text.sentences import Case
 
 NAME_MARK, CODE_MARK = "^", "~"
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from model.contract.draft import Draft
-from model.contract.facts import SCENE_KINDS, Facts
-from model.contract.options import Options
-from model.contract.reply import Alternative
-from model.writers.decoder.writer import drawn_subject, photo_ways, plain_drafts
-from model.writers.graphics.writer import graphic_ways
-from model.writers.phrases import sentence
-from model.writers.reliability import Calibration, readings
-from model.writers.voice import Voice
-from model.writers.wishes import fits
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import SCENE_KINDS, Facts
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import Alternative
+from unicap.model.writers.decoder.writer import drawn_subject, photo_ways, plain_drafts
+from unicap.model.writers.graphics.writer import graphic_ways
+from unicap.model.writers.phrases import sentence
+from unicap.model.writers.reliability import Calibration, readings
+from unicap.model.writers.voice import Voice
+from unicap.model.writers.wishes import fits
 
 
 def write(

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from model.contract.boxes import WHOLE, Box
-from model.contract.draft import Draft
-from model.contract.facts import Colours, Facts
-from model.contract.options import Options
-from model.contract.reply import Detail
-from model.contract.things import Seen
-from model.perception.tags import scenery
-from model.perception.text.frames import frame_of
-from model.perception.text.headline import blocks, labels
-from model.text.english import indefinite, plural
-from model.writers.phrases import COLOURS, listed, quotations, sentence
-from model.writers.thresholds import (
+from unicap.model.contract.boxes import WHOLE, Box
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import Colours, Facts
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import Detail
+from unicap.model.contract.things import Seen
+from unicap.model.perception.tags import scenery
+from unicap.model.perception.text.frames import frame_of
+from unicap.model.perception.text.headline import blocks, labels
+from unicap.model.text.english import indefinite, plural
+from unicap.model.writers.phrases import COLOURS, listed, quotations, sentence
+from unicap.model.writers.thresholds import (
     GRAPHIC_COLOUR,
     HALF,
     MARGIN,
@@ -23,7 +23,7 @@ from model.writers.thresholds import (
     PHOTO_COLOUR,
     SURE_OBJECT,
 )
-from model.writers.wishes import is_avoided
+from unicap.model.writers.wishes import is_avoided
 
 _SAID_AS = {"tv": "screen", "dining table": "table", "sports ball": "ball", "remote": "remote control"}
 _PAIRS = ("skis", "scissors")

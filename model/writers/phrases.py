@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from model.text.sentences import DANGLING
+from unicap.model.text.sentences import DANGLING
 
 # Where a phrase that says where, or with what, begins.
 _OPENER = re.compile(

@@ -13,11 +13,11 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 
-from model.contract.draft import Draft
-from model.contract.facts import SCENE_KINDS, Facts
-from model.contract.things import Seen
-from model.perception.stored import RECOGNITION
-from model.text.sentences import FUNCTION_WORDS
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import SCENE_KINDS, Facts
+from unicap.model.contract.things import Seen
+from unicap.model.perception.stored import RECOGNITION
+from unicap.model.text.sentences import FUNCTION_WORDS
 
 Signs = Mapping[str, float]
 

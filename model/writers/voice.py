@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from model.contract.options import Options
-from model.text.style_writing import StyleWriting
+from unicap.model.contract.options import Options
+from unicap.model.text.style_writing import StyleWriting
 
 _PLAIN = StyleWriting()
 

@@ -2,10 +2,10 @@
 
 import re
 
-from model.contract.options import Options
-from model.text.english import plural
-from model.text.sentences import ARTICLES
-from model.writers.phrases import listed, lower_first, sentence
+from unicap.model.contract.options import Options
+from unicap.model.text.english import plural
+from unicap.model.text.sentences import ARTICLES
+from unicap.model.writers.phrases import listed, lower_first, sentence
 
 
 def with_dictated(text: str, options: Options) -> str:

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 
-from model.api.client import Client, Failure, Served
-from model.api.pacing import BusyError, Retry
-from model.contract.arrays import Floats
-from model.contract.errors import EncoderError, GpuLostError, OptionError
-from model.contract.options import Options
-from model.contract.reply import CaptionReply
-from service.core.errors import as_service_error
-from service.settings import ModelSettings
+from unicap.model.api.client import Client, Failure, Served
+from unicap.model.api.pacing import BusyError, Retry
+from unicap.model.contract.arrays import Floats
+from unicap.model.contract.errors import EncoderError, GpuLostError, OptionError
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.scoring.schema import Candidates, Scores
+from unicap.service.core.errors import as_service_error
+from unicap.service.settings import ModelSettings
 
 if TYPE_CHECKING:
-    from service.core.engine import Engine
-    from service.core.service import CaptionService
+    from unicap.service.core.engine import Engine
+    from unicap.service.core.service import CaptionService
 
 T = TypeVar("T")
 
@@ -43,6 +44,8 @@ class Backend(Protocol):
     async def embed(self, subject: bytes | str) -> Floats | Failure:
         """The unit vector of an image or a text."""
 
+    async def score(self, image: bytes, candidates: Candidates) -> Scores | Failure: ...
+
 
 Connect = Callable[[], AbstractAsyncContextManager[Backend]]
 
@@ -57,7 +60,9 @@ async def remote_backend(client: Client, in_flight: int | None) -> AsyncIterator
 async def local_backend(
     engine: "Engine", settings: ModelSettings, in_flight: int | None, retry: Retry
 ) -> AsyncIterator[Backend]:
-    from service.core.service import CaptionService  # Slow to import, and a run with --url has no need of it.
+    from unicap.service.core.service import (
+        CaptionService,  # Slow to import, and a run with --url has no need of it.
+    )
 
     # One full batch running on each worker, and another decoded and waiting for it.
     in_flight = in_flight or 2 * engine.workers * engine.max_batch_size
@@ -84,6 +89,9 @@ class _Remote:
         vector = await self._client.embed(subject, self.encoder)
         return vector if isinstance(vector, Failure) else np.array(vector, np.float32)
 
+    async def score(self, image: bytes, candidates: Candidates) -> Scores | Failure:
+        return await self._client.score(image, candidates)
+
 
 class _Local:
     def __init__(self, engine: "Engine", service: "CaptionService", capacity: Capacity, retry: Retry) -> None:
@@ -101,6 +109,10 @@ class _Local:
         image, text = (None, subject) if isinstance(subject, str) else (subject, None)
         answer = await self._ask(lambda: self._service.embed(image, text))
         return answer if isinstance(answer, Failure) else np.array(answer[0].vector, np.float32)
+
+    async def score(self, image: bytes, candidates: Candidates) -> Scores | Failure:
+        answer = await self._ask(lambda: self._service.score(image, candidates))
+        return answer if isinstance(answer, Failure) else answer[0]
 
     async def _ask(self, call: Callable[[], Awaitable[T]]) -> T | Failure:
         async def once() -> T | Failure:

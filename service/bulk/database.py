@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from model.contract.errors import UnicapError
-from model.runtime.files import make_private
+from unicap.model.contract.errors import UnicapError
+from unicap.model.runtime.files import make_private
 
 
 @contextmanager

@@ -3,18 +3,18 @@
 from contextlib import suppress
 from functools import lru_cache
 
-from model.api.client import Failure
-from model.contract.errors import UnicapError
-from model.contract.reply import CaptionReply
-from service.bulk.finding.listing import ImageFile
-from service.bulk.finding.namesakes import Namesakes
-from service.bulk.job import Job
-from service.bulk.journal import Entry
-from service.bulk.outputs import ResultsFile, Stream
-from service.bulk.report import Report, Tally
-from service.bulk.sidecars.disk import remove_drafts
-from service.bulk.sidecars.text import TextSidecars
-from service.bulk.sidecars.xmp import XmpSidecars
+from unicap.model.api.client import Failure
+from unicap.model.contract.errors import UnicapError
+from unicap.model.contract.reply import CaptionReply
+from unicap.service.bulk.finding.listing import ImageFile
+from unicap.service.bulk.finding.namesakes import Namesakes
+from unicap.service.bulk.job import Job
+from unicap.service.bulk.journal import Entry
+from unicap.service.bulk.outputs import ResultsFile, Stream
+from unicap.service.bulk.report import Report, Tally
+from unicap.service.bulk.sidecars.disk import remove_drafts
+from unicap.service.bulk.sidecars.text import TextSidecars
+from unicap.service.bulk.sidecars.xmp import XmpSidecars
 
 
 class Delivery:

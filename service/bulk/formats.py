@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from model.api.client import Failure
-from model.contract.reply import CaptionReply
-from model.text.escaping import as_cell, as_line, as_unicode
-from service.bulk.finding.listing import ImageFile
-from service.bulk.job import Format
+from unicap.model.api.client import Failure
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.text.escaping import as_cell, as_line, as_unicode
+from unicap.service.bulk.finding.listing import ImageFile
+from unicap.service.bulk.job import Format
 
 _HEADER = "path,caption,style,confidence,keywords,alternatives,model,error,kind,text,tags,reliability,details"
 

@@ -9,10 +9,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
-from model.contract.errors import UnicapError
-from model.contract.options import Options
-from service.bulk.finding.walk import Selection
-from service.bulk.template import Template
+from unicap.model.contract.errors import UnicapError
+from unicap.model.contract.options import Options
+from unicap.service.bulk.finding.walk import Selection
+from unicap.service.bulk.template import Template
 
 
 class Format(StrEnum):

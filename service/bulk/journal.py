@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.contract.reply import CaptionReply
-from model.runtime.files import default_cache_dir
-from model.text.secrets import holds_secret, names_secret
-from service.bulk.database import open_database
-from service.bulk.finding.listing import ImageFile
-from service.bulk.job import Format, Job, SidecarMode
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.runtime.files import default_cache_dir
+from unicap.model.text.secrets import holds_secret, names_secret
+from unicap.service.bulk.database import open_database
+from unicap.service.bulk.finding.listing import ImageFile
+from unicap.service.bulk.job import Format, Job, SidecarMode
 
 # With an exclusive lock, a write-ahead log needs no shared memory, which network file systems lack.
 _OPEN = """

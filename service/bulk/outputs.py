@@ -8,11 +8,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from model.contract.errors import UnicapError
-from model.runtime.files import keep_as_private
-from service.bulk.formats import Layout, layout_of
-from service.bulk.job import Format, Job
-from service.bulk.journal import Journal, journal_beside, journal_for_sidecars, open_journal
+from unicap.model.contract.errors import UnicapError
+from unicap.model.runtime.files import keep_as_private
+from unicap.service.bulk.formats import Layout, layout_of
+from unicap.service.bulk.job import Format, Job
+from unicap.service.bulk.journal import Journal, journal_beside, journal_for_sidecars, open_journal
 
 
 class Stream:

@@ -9,8 +9,8 @@ from enum import StrEnum
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from model.text.escaping import as_line
-from service.bulk.finding.listing import ImageFile
+from unicap.model.text.escaping import as_line
+from unicap.service.bulk.finding.listing import ImageFile
 
 
 class Tally(StrEnum):

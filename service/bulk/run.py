@@ -3,16 +3,16 @@
 import asyncio
 from contextlib import AbstractAsyncContextManager, closing
 
-from model.api.client import Failure
-from model.contract.reply import CaptionReply
-from service.bulk.backend import Backend, Connect
-from service.bulk.delivery import Delivery
-from service.bulk.finding.listing import ImageFile, list_images
-from service.bulk.job import Job
-from service.bulk.outputs import open_output
-from service.bulk.report import Report, Tally
-from service.bulk.scheduler import process_each
-from service.bulk.search.index import IndexFiller
+from unicap.model.api.client import Failure
+from unicap.model.contract.reply import CaptionReply
+from unicap.service.bulk.backend import Backend, Connect
+from unicap.service.bulk.delivery import Delivery
+from unicap.service.bulk.finding.listing import ImageFile, list_images
+from unicap.service.bulk.job import Job
+from unicap.service.bulk.outputs import open_output
+from unicap.service.bulk.report import Report, Tally
+from unicap.service.bulk.scheduler import process_each
+from unicap.service.bulk.search.index import IndexFiller
 
 
 def run(job: Job, connect: Connect) -> int:

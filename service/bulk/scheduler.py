@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from model.api.client import Failure
-from model.contract.errors import ImageTooLargeError
-from model.images import ImageLimits
-from service.bulk.backend import Capacity
-from service.bulk.finding.listing import ImageFile, Shot
+from unicap.model.api.client import Failure
+from unicap.model.contract.errors import ImageTooLargeError
+from unicap.model.images import ImageLimits
+from unicap.service.bulk.backend import Capacity
+from unicap.service.bulk.finding.listing import ImageFile, Shot
 
 MAX_BYTES_IN_FLIGHT = 512 * 2**20
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from string import Formatter
 
-from model.contract.errors import UnicapError
-from model.contract.reply import CaptionReply
-from model.text.escaping import as_line
+from unicap.model.contract.errors import UnicapError
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.text.escaping import as_line
 
 _ADVICE = 'Write it as "ohwx, {caption}, {tags}", with {{ and }} for literal braces.'
 

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from model.contract.errors import UnicapError
-from model.contract.options import Options, parse_options
-from service.bulk.finding.walk import Selection
-from service.bulk.job import Format, Job, Shard, SidecarMode, XmpName
-from service.bulk.template import Template
-from service.commands import folders
-from service.commands.flags import with_flags
-from service.settings import ModelSettings
+from unicap.model.contract.errors import UnicapError
+from unicap.model.contract.options import Options, parse_options
+from unicap.service.bulk.finding.walk import Selection
+from unicap.service.bulk.job import Format, Job, Shard, SidecarMode, XmpName
+from unicap.service.bulk.template import Template
+from unicap.service.commands import folders
+from unicap.service.commands.flags import with_flags
+from unicap.service.settings import ModelSettings
 
 
 @with_flags("model_flags", ModelSettings, only=[*folders.MODEL_FLAGS, "regions_model"], env=False)
@@ -62,7 +62,7 @@ def caption(
     patience: folders.Patience = 300,
 ) -> None:
     """Caption images and folders of them. With --output, --sidecar or --xmp, a second run resumes."""
-    from service.bulk.run import run
+    from unicap.service.bulk.run import run
 
     if output == Path("-"):
         output = None

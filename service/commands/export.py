@@ -41,11 +41,11 @@ def export(
 ) -> None:
     """Write a Triton model repository for a bundle's CLIP image and text encoders."""
     # PyTorch takes seconds to import, which `--help` should not wait for.
-    from model.bundle.folder import load_manifest
-    from model.bundle.hub import find_bundle
-    from model.encoders.store import ClipStore
-    from model.encoders.triton.configs import Serving
-    from model.encoders.triton.repository import BUILD_SCRIPT, export_repository
+    from unicap.model.bundle.folder import load_manifest
+    from unicap.model.bundle.hub import find_bundle
+    from unicap.model.encoders.store import ClipStore
+    from unicap.model.encoders.triton.configs import Serving
+    from unicap.model.encoders.triton.repository import BUILD_SCRIPT, export_repository
 
     manifest = load_manifest(find_bundle(model))
     spec, side = manifest.clip, manifest.architecture.grid_side

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from model.contract.errors import UnicapError
-from model.text.escaping import as_line
-from service.settings import ModelSettings, explain
+from unicap.model.contract.errors import UnicapError
+from unicap.model.text.escaping import as_line
+from unicap.service.settings import ModelSettings, explain
 
 if TYPE_CHECKING:
-    from service.bulk.backend import Backend, Connect
+    from unicap.service.bulk.backend import Backend, Connect
 
 SOME_FAILED, STOPPED = 1, 2
 
@@ -80,14 +80,14 @@ def connector(
     concurrency: int | None,
     patience: float,
 ) -> "Connect":
-    from model.api.client import Client, Retry
-    from service.bulk.backend import local_backend, remote_backend
+    from unicap.model.api.client import Client, Retry
+    from unicap.service.bulk.backend import local_backend, remote_backend
 
     def connect() -> AbstractAsyncContextManager["Backend"]:
         retry = Retry(patience, "--patience")
         if settings is None:
             return remote_backend(Client(url or "", api_key, retry), concurrency)
-        from service.core.engine import load_engine  # Imports torch, which takes seconds.
+        from unicap.service.core.engine import load_engine  # Imports torch, which takes seconds.
 
         # The model loads here, before there is an event loop to hold back Ctrl-C.
         engine = (context.obj or load_engine)(settings)  # Tests give the context a toy model's loader.

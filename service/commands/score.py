@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from model.contract.errors import UnicapError
-from model.text.escaping import as_line
-from service.commands.flags import with_flags
-from service.settings import ModelSettings
+from unicap.model.contract.errors import UnicapError
+from unicap.model.text.escaping import as_line
+from unicap.service.commands.flags import with_flags
+from unicap.service.settings import ModelSettings
 
 _MODEL_FLAGS = "model scorer device precision triton_url clip_dir threads max_image_bytes max_pixels".split()
 
@@ -30,16 +30,16 @@ def score(
     json: Annotated[bool, typer.Option("--json", help="Print the reply of POST /score.")] = False,
 ) -> None:
     """Rate how true captions are of an image or a video."""
-    from model.bundle.folder import load_manifest
-    from model.bundle.hub import find_bundle
-    from model.contract.options import parse_fields
-    from model.images import ImageLimits, decode_image
-    from model.images.formats import is_video
-    from model.runtime.hardware import Hardware
-    from model.scoring.schema import Candidates
-    from model.scoring.scorer import CaptionScorer
-    from model.scoring.video import sample_frames
-    from service.core import parts
+    from unicap.model.bundle.folder import load_manifest
+    from unicap.model.bundle.hub import find_bundle
+    from unicap.model.contract.options import parse_fields
+    from unicap.model.images import ImageLimits, decode_image
+    from unicap.model.images.formats import is_video
+    from unicap.model.runtime.hardware import Hardware
+    from unicap.model.scoring.schema import Candidates
+    from unicap.model.scoring.scorer import CaptionScorer
+    from unicap.model.scoring.video import sample_frames
+    from unicap.service.core import parts
 
     candidates = parse_fields(Candidates, {"caption": caption, "reference": reference})
     settings = ModelSettings(**model_flags)

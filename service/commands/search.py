@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from model.contract.errors import UnicapError
-from model.text.escaping import as_line, as_unicode
-from service.bulk.finding.walk import Selection
-from service.commands import folders
-from service.commands.flags import with_flags
-from service.settings import ModelSettings
+from unicap.model.contract.errors import UnicapError
+from unicap.model.text.escaping import as_line, as_unicode
+from unicap.service.bulk.finding.walk import Selection
+from unicap.service.commands import folders
+from unicap.service.commands.flags import with_flags
+from unicap.service.settings import ModelSettings
 
 
 @with_flags("model_flags", ModelSettings, only=folders.MODEL_FLAGS, env=False)
@@ -33,8 +33,8 @@ def search(
     patience: folders.Patience = 300,
 ) -> None:
     """Find photos by what they show, best first. New and changed photos are indexed on the way."""
-    from service.bulk.formats import json_path
-    from service.bulk.search.run import open_search
+    from unicap.service.bulk.formats import json_path
+    from unicap.service.bulk.search.run import open_search
 
     with folders.explaining_errors():
         if not query.strip():

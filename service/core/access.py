@@ -10,9 +10,9 @@ from contextvars import ContextVar
 
 from pydantic import SecretStr
 
-from model.contract.errors import UnicapError
-from service.core.errors import Fault, ServiceError
-from service.core.metrics import Metrics
+from unicap.model.contract.errors import UnicapError
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.core.metrics import Metrics
 
 REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Self
 
-from service.core.errors import Fault, ServiceError
-from service.settings import MIB, ModelSettings
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.settings import MIB, ModelSettings
 
 _LARGE_UPLOAD = 4 * MIB
 

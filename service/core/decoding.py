@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from model.images import Budget, MemoryBudget, SlowDecode
-from service.core.batcher import lower_priority
-from service.core.metrics import T, timed
+from unicap.model.images import Budget, MemoryBudget, SlowDecode
+from unicap.service.core.batcher import lower_priority
+from unicap.service.core.metrics import T, timed
 
 _SLOW_THREADS = 8  # They spend most of their time waiting for memory.
 

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel
 
-from model.images import Preprocessing
-from model.writers.voice import Voice
+from unicap.model.images import Preprocessing
+from unicap.model.writers.voice import Voice
 
 
 class EncoderInfo(BaseModel):

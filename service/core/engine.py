@@ -12,31 +12,31 @@ from typing import Any
 import numpy as np
 import torch
 
-from model.bundle.folder import load_bundle
-from model.bundle.hub import find_bundle
-from model.contract.errors import (
+from unicap.model.bundle.folder import load_bundle
+from unicap.model.bundle.hub import find_bundle
+from unicap.model.contract.errors import (
     EncoderBusyError,
     EncoderError,
     EncoderUnavailableError,
     GpuLostError,
     OptionError,
 )
-from model.contract.options import MAX_TOKENS, Options
-from model.contract.sight import Sight
-from model.encoders.spec import TextEncoder
-from model.inference import Inference
-from model.regions.describer import Describer
-from model.runtime.cuda_graphs import bucket
-from model.runtime.gpus import is_fatal
-from model.runtime.hardware import Hardware
-from model.runtime.memory import release_free_memory
-from model.scoring.scorer import CaptionScorer
-from service.core import parts
-from service.core.batcher import Batcher
-from service.core.description import EncoderInfo, EngineInfo
-from service.core.jobs import CaptionJob, CheckJob, EmbedImageJob, EmbedTextJob, Job, R, ScoreJob
-from service.core.metrics import Metrics, Timings, timed
-from service.settings import ModelSettings
+from unicap.model.contract.options import MAX_TOKENS, Options
+from unicap.model.contract.sight import Sight
+from unicap.model.encoders.spec import TextEncoder
+from unicap.model.inference import Inference
+from unicap.model.regions.describer import Describer
+from unicap.model.runtime.cuda_graphs import bucket
+from unicap.model.runtime.gpus import is_fatal
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.runtime.memory import release_free_memory
+from unicap.model.scoring.scorer import CaptionScorer
+from unicap.service.core import parts
+from unicap.service.core.batcher import Batcher
+from unicap.service.core.description import EncoderInfo, EngineInfo
+from unicap.service.core.jobs import CaptionJob, CheckJob, EmbedImageJob, EmbedTextJob, Job, R, ScoreJob
+from unicap.service.core.metrics import Metrics, Timings, timed
+from unicap.service.settings import ModelSettings
 
 _MAX_WORKERS = 4  # The decoder's step is mostly Python; more threads would only wait for the GIL.
 _CHECK_EVERY_SECONDS = 1.0

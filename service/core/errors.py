@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from enum import Enum
 
-from model.contract import errors
+from unicap.model.contract import errors
 
 _MOST_FIELDS = 32
 

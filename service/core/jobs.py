@@ -4,12 +4,12 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from model.contract.arrays import Floats, Pixels
-from model.contract.options import Options
-from model.contract.sight import Sight
-from model.scoring.schema import Candidates, Scores
-from service.core.description import EngineInfo
-from service.core.metrics import Metrics, Timings
+from unicap.model.contract.arrays import Floats, Pixels
+from unicap.model.contract.options import Options
+from unicap.model.contract.sight import Sight
+from unicap.model.scoring.schema import Candidates, Scores
+from unicap.service.core.description import EngineInfo
+from unicap.service.core.metrics import Metrics, Timings
 
 R = TypeVar("R")
 

@@ -6,22 +6,22 @@ The scorer and the network that ship are used if they suit the bundle's encoder.
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from model.bundle.folder import REGIONS, Manifest, load_bundle, load_manifest
-from model.contract.arrays import Floats
-from model.contract.errors import BundleError
-from model.encoders.local import local_encoder, local_text_encoder
-from model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
-from model.encoders.store import ClipStore
-from model.regions.describer import Describer
-from model.runtime.hardware import Hardware
-from model.scoring.metric import SCORER, ClipMetric, load_metric
-from service.settings import ModelSettings
+from unicap.model.bundle.folder import REGIONS, Manifest, load_bundle, load_manifest
+from unicap.model.contract.arrays import Floats
+from unicap.model.contract.errors import BundleError
+from unicap.model.encoders.local import local_encoder, local_text_encoder
+from unicap.model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
+from unicap.model.encoders.store import ClipStore
+from unicap.model.regions.describer import Describer
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.scoring.metric import SCORER, ClipMetric, load_metric
+from unicap.service.settings import ModelSettings
 
 
 def image_encoder(settings: ModelSettings, manifest: Manifest, hardware: Hardware) -> ImageEncoder:
     if not settings.triton_url:
         return local_encoder(manifest.clip, ClipStore(clip_dir=settings.clip_dir), hardware)
-    from model.encoders.triton.client import TritonImageEncoder
+    from unicap.model.encoders.triton.client import TritonImageEncoder
 
     # Triton may pool the grid, since regions and scores take only the vector.
     side = manifest.architecture.grid_side
@@ -31,7 +31,7 @@ def image_encoder(settings: ModelSettings, manifest: Manifest, hardware: Hardwar
 def text_encoder(settings: ModelSettings, spec: ClipSpec, hardware: Hardware) -> TextEncoder:
     if not settings.triton_url:
         return local_text_encoder(spec, ClipStore(clip_dir=settings.clip_dir), hardware)
-    from model.encoders.triton.client import TritonTextEncoder
+    from unicap.model.encoders.triton.client import TritonTextEncoder
 
     return TritonTextEncoder(settings.triton_url, spec, settings.timeout, settings.clip_dir)
 

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from model.contract.arrays import Pixels
-from model.pipeline import Lines
-from service.core.admission import Limit
-from service.core.batcher import Batcher
-from service.core.errors import Fault, ServiceError
-from service.core.metrics import timed
+from unicap.model.contract.arrays import Pixels
+from unicap.model.pipeline import Lines
+from unicap.service.core.admission import Limit
+from unicap.service.core.batcher import Batcher
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.core.metrics import timed
 
 Read = Callable[[Pixels], Lines]
 

@@ -10,24 +10,24 @@ from functools import partial
 
 from PIL import Image
 
-from model.contract.arrays import Pixels
-from model.contract.errors import FieldProblem, OptionError
-from model.contract.options import MAX_BEAM_SIZE, Options
-from model.contract.reply import CaptionReply
-from model.contract.sight import Sight
-from model.images import Budget, ImageLimits, MemoryBudget, decode_image, decode_whole
-from model.perception.text.reader import READING_SIDE, TextReader
-from model.pipeline import Lines, Pipeline
-from model.runtime.cores import available_cores
-from model.scoring.schema import Candidates, Embedding, Scores
-from service.core import jobs
-from service.core.admission import Admission, Hold
-from service.core.decoding import Decoders
-from service.core.description import EngineInfo, Limits, ModelInfo
-from service.core.errors import Fault, ServiceError, as_service_error
-from service.core.metrics import Metrics, Timings
-from service.core.reading import Read, Reading
-from service.settings import ModelSettings
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.errors import FieldProblem, OptionError
+from unicap.model.contract.options import MAX_BEAM_SIZE, Options
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.contract.sight import Sight
+from unicap.model.images import Budget, ImageLimits, MemoryBudget, decode_image, decode_whole
+from unicap.model.perception.text.reader import READING_SIDE, TextReader
+from unicap.model.pipeline import Lines, Pipeline
+from unicap.model.runtime.cores import available_cores
+from unicap.model.scoring.schema import Candidates, Embedding, Scores
+from unicap.service.core import jobs
+from unicap.service.core.admission import Admission, Hold
+from unicap.service.core.decoding import Decoders
+from unicap.service.core.description import EngineInfo, Limits, ModelInfo
+from unicap.service.core.errors import Fault, ServiceError, as_service_error
+from unicap.service.core.metrics import Metrics, Timings
+from unicap.service.core.reading import Read, Reading
+from unicap.service.settings import ModelSettings
 
 _USUAL = Options()
 _REMEMBERED_OPTIONS = 1024

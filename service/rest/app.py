@@ -10,17 +10,17 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.core.access import Keys, Visit
-from service.core.errors import Fault, ServiceError, as_service_error
-from service.core.service import CaptionService
-from service.rest.compat.huggingface import huggingface_routes
-from service.rest.compat.openai import openai_routes
-from service.rest.hosts import HostCheck
-from service.rest.page_routes import page_routes
-from service.rest.routes import caption_routes, probe_routes
-from service.rest.schemas import error_response
-from service.rest.upload import Uploads
-from service.settings import Settings
+from unicap.service.core.access import Keys, Visit
+from unicap.service.core.errors import Fault, ServiceError, as_service_error
+from unicap.service.core.service import CaptionService
+from unicap.service.rest.compat.huggingface import huggingface_routes
+from unicap.service.rest.compat.openai import openai_routes
+from unicap.service.rest.hosts import HostCheck
+from unicap.service.rest.page_routes import page_routes
+from unicap.service.rest.routes import caption_routes, probe_routes
+from unicap.service.rest.schemas import error_response
+from unicap.service.rest.upload import Uploads
+from unicap.service.settings import Settings
 
 _HEALTH = ("/healthz", "/readyz")  # A load balancer asks for these under any name.
 _PROBES = (*_HEALTH, "/metrics")  # Too frequent to log or count.

@@ -10,7 +10,7 @@ from typing import Any
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from service.core.errors import Fault, ServiceError
+from unicap.service.core.errors import Fault, ServiceError
 
 _IMAGE_FIELDS = ("image", "images", "file", "files")
 _MAX_PARTS = 1000

@@ -7,8 +7,8 @@ from starlette.datastructures import Headers
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import Message, Receive, Scope, Send
 
-from service.core.errors import Fault, ServiceError
-from service.settings import Settings
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.settings import Settings
 
 # The last two are how a container reaches its host's loopback.
 _LOOPBACK = ("localhost", "localhost.", "*.localhost", "host.docker.internal", "host.containers.internal")

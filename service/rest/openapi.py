@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from model.contract.options import Options
-from model.scoring.schema import Candidates, TextToEmbed
-from service.rest.schemas import PROBLEM_JSON, Problem
+from unicap.model.contract.options import Options
+from unicap.model.scoring.schema import Candidates, TextToEmbed
+from unicap.service.rest.schemas import PROBLEM_JSON, Problem
 
 _BINARY = (("type", "string"), ("format", "binary"))
 # What the form in /docs starts with. Left to itself, it would send "string" as a text beside the image.

@@ -4,22 +4,22 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import to_json
 
-from model.contract.options import parse_fields, parse_options
-from model.contract.reply import CaptionReply
-from model.scoring.schema import Candidates, Embedding, Scores, TextToEmbed
-from service.core.description import ModelInfo
-from service.core.errors import Fault, ServiceError
-from service.core.metrics import Timings
-from service.core.service import Answer, CaptionService
-from service.rest.forms import collect, parse_body
-from service.rest.openapi import (
+from unicap.model.contract.options import parse_fields, parse_options
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.scoring.schema import Candidates, Embedding, Scores, TextToEmbed
+from unicap.service.core.description import ModelInfo
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.core.metrics import Timings
+from unicap.service.core.service import Answer, CaptionService
+from unicap.service.rest.forms import collect, parse_body
+from unicap.service.rest.openapi import (
     captioning_operation,
     embedding_operation,
     preview_operation,
     scoring_operation,
 )
-from service.rest.schemas import CaptionsReply, Failure, Problem, Status
-from service.rest.upload import Uploads, while_connected
+from unicap.service.rest.schemas import CaptionsReply, Failure, Problem, Status
+from unicap.service.rest.upload import Uploads, while_connected
 
 
 def caption_routes(service: CaptionService, uploads: Uploads) -> APIRouter:

@@ -6,9 +6,9 @@ from typing import Self
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from model.contract.errors import FieldProblem
-from model.contract.reply import CaptionReply
-from service.core.errors import Fault, ServiceError
+from unicap.model.contract.errors import FieldProblem
+from unicap.model.contract.reply import CaptionReply
+from unicap.service.core.errors import Fault, ServiceError
 
 PROBLEM_JSON = "application/problem+json"
 _HEADERS = {Fault.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"}, Fault.UPLOAD_TIMEOUT: {"Connection": "close"}}

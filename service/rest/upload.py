@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 
 from fastapi import Request
 
-from service.core.errors import Fault, ServiceError
-from service.core.racing import T, unless
-from service.core.service import CaptionService
-from service.rest.forms import Form, collect
-from service.settings import Settings
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.core.racing import T, unless
+from unicap.service.core.service import CaptionService
+from unicap.service.rest.forms import Form, collect
+from unicap.service.settings import Settings
 
 _ENVELOPE_BYTES = 64 * 1024
 _PARSE_IN_PLACE_BYTES = 256 * 1024  # Up to here, handing a body to a thread costs more than parsing it.

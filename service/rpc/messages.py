@@ -6,10 +6,10 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError, Message
 
-from model.contract.boxes import Box
-from model.contract.reply import CaptionReply
-from service.core.errors import Fault, ServiceError
-from service.rpc import unicap_pb2 as pb
+from unicap.model.contract.boxes import Box
+from unicap.model.contract.reply import CaptionReply
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.rpc import unicap_pb2 as pb
 
 
 @dataclass(frozen=True)

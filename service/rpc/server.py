@@ -6,12 +6,12 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from model.contract.errors import UnicapError
-from service.core.access import Keys
-from service.core.service import CaptionService
-from service.ports import address
-from service.rpc.servicer import SERVICE, Servicer
-from service.settings import Settings
+from unicap.model.contract.errors import UnicapError
+from unicap.service.core.access import Keys
+from unicap.service.core.service import CaptionService
+from unicap.service.ports import address
+from unicap.service.rpc.servicer import SERVICE, Servicer
+from unicap.service.settings import Settings
 
 _ENVELOPE_BYTES = 64 * 1024
 _HEALTH_EVERY_SECONDS = 0.25

@@ -13,15 +13,15 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
-from model.contract.options import parse_fields, parse_options
-from model.scoring.schema import Candidates, TextToEmbed
-from service.core.access import Keys, Visit
-from service.core.errors import Fault, ServiceError, as_service_error
-from service.core.racing import unless
-from service.core.service import CaptionService
-from service.rpc import unicap_pb2 as pb
-from service.rpc.messages import Request, caption_response, read_request
-from service.settings import Settings
+from unicap.model.contract.options import parse_fields, parse_options
+from unicap.model.scoring.schema import Candidates, TextToEmbed
+from unicap.service.core.access import Keys, Visit
+from unicap.service.core.errors import Fault, ServiceError, as_service_error
+from unicap.service.core.racing import unless
+from unicap.service.core.service import CaptionService
+from unicap.service.rpc import unicap_pb2 as pb
+from unicap.service.rpc.messages import Request, caption_response, read_request
+from unicap.service.settings import Settings
 
 SERVICE = "unicap.v1.Captioner"
 _STREAM_WINDOW = 16  # Images of one stream in the queue at once; past it, the stream is not read.

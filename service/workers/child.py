@@ -12,16 +12,16 @@ from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
-from model.contract.errors import UnicapError
-from service.core.admission import Admission
-from service.core.metrics import Metrics
-from service.core.racing import unless
-from service.core.service import CaptionService
-from service.logs import configure_logs
-from service.server import LOADING, READY, Loader, Server, in_daemon_thread, run_loop, settled
-from service.settings import Settings
-from service.workers.ledger import AllProcesses, Ledger, SharedBudget
-from service.workers.remote import RemoteEngines
+from unicap.model.contract.errors import UnicapError
+from unicap.service.core.admission import Admission
+from unicap.service.core.metrics import Metrics
+from unicap.service.core.racing import unless
+from unicap.service.core.service import CaptionService
+from unicap.service.logs import configure_logs
+from unicap.service.server import LOADING, READY, Loader, Server, in_daemon_thread, run_loop, settled
+from unicap.service.settings import Settings
+from unicap.service.workers.ledger import AllProcesses, Ledger, SharedBudget
+from unicap.service.workers.remote import RemoteEngines
 
 _JOIN_SECONDS = 2.0
 
@@ -84,7 +84,7 @@ class EngineOrders(Orders):
         stop = asyncio.Event()
         _when_orders_end(stop.set)
         if engine := await unless(stop.wait(), in_daemon_thread(lambda: settled(self.load(self.settings)))):
-            from service.workers.host import Host  # It imports PyTorch, which a worker does without.
+            from unicap.service.workers.host import Host  # It imports PyTorch, which a worker does without.
 
             await Host(engine, self.pixel_files).serve(socket.socket(fileno=self.listener), stop)
 

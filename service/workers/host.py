@@ -10,10 +10,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from model.contract.errors import GpuLostError, UnicapError
-from service.core.engine import Engine
-from service.core.metrics import Metrics
-from service.workers.link import Answer, Cancel, Hello, Link, PixelReader, Run, ToEngine, ToWorker
+from unicap.model.contract.errors import GpuLostError, UnicapError
+from unicap.service.core.engine import Engine
+from unicap.service.core.metrics import Metrics
+from unicap.service.workers.link import Answer, Cancel, Hello, Link, PixelReader, Run, ToEngine, ToWorker
 
 _INFO_EVERY_SECONDS = 0.5
 

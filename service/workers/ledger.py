@@ -13,8 +13,8 @@ from prometheus_client import Metric, ProcessCollector
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from model.images import MemoryBudget
-from service.core.admission import Admission, Tally
+from unicap.model.images import MemoryBudget
+from unicap.service.core.admission import Admission, Tally
 
 _ROWS = (*Admission.TALLIES, "decoding", "state", "pid", "ended_cpu_ms")
 _CELL_BYTES = 8

@@ -15,10 +15,10 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from model.contract.arrays import Pixels
-from service.core.description import EngineInfo
-from service.core.jobs import Job
-from service.core.metrics import Timings
+from unicap.model.contract.arrays import Pixels
+from unicap.service.core.description import EngineInfo
+from unicap.service.core.jobs import Job
+from unicap.service.core.metrics import Timings
 
 Place = tuple[int, tuple[int, ...]]  # An image's offset in its worker's file, and its shape.
 

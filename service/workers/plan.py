@@ -10,8 +10,8 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from model.runtime.cores import available_cores
-from service.settings import Settings
+from unicap.model.runtime.cores import available_cores
+from unicap.service.settings import Settings
 
 _CORES_FOR_A_GPU = 2  # Its engine's two threads.
 _WORKERS_FOR_A_GPU = 24  # More would decode faster than one GPU captions.
@@ -35,7 +35,9 @@ def usable_gpus() -> list[int]:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
         return []
-    code = "import json; from model.runtime.gpus import gpu_problems; print(json.dumps(gpu_problems()))"
+    code = (
+        "import json; from unicap.model.runtime.gpus import gpu_problems; print(json.dumps(gpu_problems()))"
+    )
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     child = subprocess.run([sys.executable, "-Pc", code], capture_output=True, env=env, check=False)
     problems = [] if child.returncode else json.loads(child.stdout.splitlines()[-1])

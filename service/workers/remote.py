@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from service.core.description import EngineInfo
-from service.core.errors import Fault, ServiceError
-from service.core.jobs import EmbedTextJob, Job, R, ScoreJob
-from service.core.metrics import Metrics, Timings
-from service.workers.link import Answer, Cancel, Hello, Link, PixelWriter, Run, ToEngine, ToWorker
+from unicap.service.core.description import EngineInfo
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.core.jobs import EmbedTextJob, Job, R, ScoreJob
+from unicap.service.core.metrics import Metrics, Timings
+from unicap.service.workers.link import Answer, Cancel, Hello, Link, PixelWriter, Run, ToEngine, ToWorker
 
 _STOPPED = "An engine has stopped, and is being started again. Try again in a moment."
 _RECONNECT_SECONDS = 0.1

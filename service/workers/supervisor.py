@@ -12,13 +12,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from model.contract.errors import UnicapError
-from service.ports import listen
-from service.server import LOADING, READY, Loader, log_state, on_stop_signal
-from service.settings import Settings
-from service.workers.child import EngineOrders, Orders, State, WorkerOrders
-from service.workers.ledger import Ledger
-from service.workers.plan import Plan
+from unicap.model.contract.errors import UnicapError
+from unicap.service.ports import listen
+from unicap.service.server import LOADING, READY, Loader, log_state, on_stop_signal
+from unicap.service.settings import Settings
+from unicap.service.workers.child import EngineOrders, Orders, State, WorkerOrders
+from unicap.service.workers.ledger import Ledger
+from unicap.service.workers.plan import Plan
 
 _LOOK_EVERY_SECONDS = 0.1
 _SHORTEST_LIFE_SECONDS = 2.0  # A process that cannot start is not tried more often than this.
@@ -39,7 +39,7 @@ class _Child:
         # prometheus-client reads its variable on import. A session of its own keeps Ctrl-C from the child.
         paths, self.started = os.pathsep.join(sys.path), time.monotonic()
         self.process = subprocess.Popen(
-            [sys.executable, "-Pc", "from service.workers.child import main; main()", self.name],
+            [sys.executable, "-Pc", "from unicap.service.workers.child import main; main()", self.name],
             stdin=subprocess.PIPE,
             bufsize=0,
             pass_fds=self.files,

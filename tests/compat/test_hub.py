@@ -13,15 +13,15 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from model.bundle.folder import FILES, STARTER, load_bundle, save_bundle
-from model.bundle.hub import find_bundle
 from tests.toys import toy_bundle
+from unicap.model.bundle.folder import FILES, STARTER, load_bundle, save_bundle
+from unicap.model.bundle.hub import find_bundle
 
 # The client reads HF_ENDPOINT when it is imported, so it needs a process of its own.
 FIND = """
 import sys
-from model.contract.errors import BundleError
-from model.bundle.hub import find_bundle
+from unicap.model.contract.errors import BundleError
+from unicap.model.bundle.hub import find_bundle
 
 for name in sys.stdin:
     try:

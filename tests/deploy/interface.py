@@ -2,8 +2,8 @@
 
 import typer.main
 
-from service.cli import app
-from service.settings import Settings
+from unicap.service.cli import app
+from unicap.service.settings import Settings
 
 _COMMANDS = typer.main.get_command(app).commands
 

@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from model.encoders.triton.configs import config_path
-from model.encoders.triton.repository import BUILD_SCRIPT
 from tests.deploy.containers import CPU, GPU, compose, compose_services, flag, image_command, instructions
 from tests.deploy.interface import default, parse, variables
 from tests.deploy.monitoring import CONFIG, DASHBOARD
 from tests.deploy.tools import run
 from tests.servers import toy_server
+from unicap.model.encoders.triton.configs import config_path
+from unicap.model.encoders.triton.repository import BUILD_SCRIPT
 
 
 @pytest.fixture(scope="module", params=[CPU, GPU], ids=["cpu", "gpu"])

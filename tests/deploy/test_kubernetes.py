@@ -3,11 +3,11 @@
 import kubernetes_validate
 import pytest
 
-from model.encoders.triton.repository import BUILD_SCRIPT
 from tests.deploy.containers import flag, image_command, manifests, named, pod
 from tests.deploy.interface import default, parse, variables
 from tests.deploy.tools import CHECKOUT
 from tests.servers import toy_server
+from unicap.model.encoders.triton.repository import BUILD_SCRIPT
 
 OLDEST_KUBERNETES = "1.30"  # The first with the preStop sleep action on by default.
 DNS_CACHE_SECONDS = 30

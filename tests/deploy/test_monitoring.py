@@ -7,12 +7,12 @@ import grpc
 import pytest
 import yaml
 
-from service.core.metrics import Metrics
-from service.rpc import unicap_pb2 as pb
 from tests.deploy.monitoring import FOLDER, RULES, alert_rules, panel_queries, prometheus_scraping, selectors
 from tests.deploy.tools import CHECKOUT, find_tool, run
 from tests.servers import toy_server, wait_until
 from tests.toys import picture
+from unicap.service.core.metrics import Metrics
+from unicap.service.rpc import unicap_pb2 as pb
 
 ALERT_CASES = CHECKOUT / "tests" / "deploy" / "alert_cases.yml"
 

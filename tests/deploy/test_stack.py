@@ -10,11 +10,6 @@ import httpx
 import numpy as np
 import pytest
 
-from model.bundle.dictionary import Dictionary
-from model.bundle.folder import Bundle, save_bundle
-from model.encoders.spec import SIGLIP_SPEC
-from model.encoders.triton.client import TritonImageEncoder
-from model.network import Captioner
 from tests.deploy.containers import (
     CPU,
     compose_services,
@@ -30,6 +25,11 @@ from tests.deploy.tools import find_tool, run
 from tests.servers import UNICAP, unicap_serve
 from tests.toys import WORDS, picture, toy_bundle
 from tests.triton.server import TritonServer, find_tritonserver
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.bundle.folder import Bundle, save_bundle
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.encoders.triton.client import TritonImageEncoder
+from unicap.model.network import Captioner
 
 KEY = {"Authorization": "Bearer secret"}
 

@@ -6,7 +6,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from tests.evaluation.benchmark import COLOURS, coco, write_json
-from train.evaluation.command import evaluate
+from unicap.train.evaluation.command import evaluate
 
 
 @pytest.fixture

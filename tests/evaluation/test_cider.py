@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 
-from train.evaluation.metrics.cider import CiderD, corpus_cider
+from unicap.train.evaluation.metrics.cider import CiderD, corpus_cider
 
 WORDS = st.sampled_from(["a", "dog", "cat", "on", "grass", "red", "ball"])
 REFERENCES = st.lists(st.lists(WORDS, min_size=1, max_size=9), min_size=1, max_size=4)

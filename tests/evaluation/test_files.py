@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from model.contract.errors import DataError
 from tests.evaluation.benchmark import COLOURS, coco, write_captions, write_json
-from train.evaluation.references import BenchmarkImage, read_references
+from unicap.model.contract.errors import DataError
+from unicap.train.evaluation.references import BenchmarkImage, read_references
 
 
 def test_nocaps_is_reported_by_domain(score, tmp_path):

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 import torch
 
-from model.bundle.dictionary import Dictionary
-from model.bundle.folder import Bundle, Manifest, save_bundle
-from model.contract.errors import DataError, OptionError
-from model.encoders.features import ImageFeatures
-from model.encoders.spec import SIGLIP_SPEC
-from model.network import Architecture, Captioner
-from model.text.tokenizer import Tokenizer
 from tests.evaluation.benchmark import COLOURS, write_captions
-from train.evaluation.metrics import clip_score
-from train.evaluation.metrics.entities import TAGGER
-from train.sources.decoding import read_json
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.bundle.folder import Bundle, Manifest, save_bundle
+from unicap.model.contract.errors import DataError, OptionError
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.network import Architecture, Captioner
+from unicap.model.text.tokenizer import Tokenizer
+from unicap.train.evaluation.metrics import clip_score
+from unicap.train.evaluation.metrics.entities import TAGGER
+from unicap.train.sources.decoding import read_json
 
 
 class ColourEncoder:
@@ -48,7 +48,7 @@ def saved_bundle(tmp_path_factory):
 
 @pytest.fixture
 def bundle(saved_bundle, monkeypatch):
-    monkeypatch.setattr("model.encoders.local.local_encoder", lambda *_: ColourEncoder())
+    monkeypatch.setattr("unicap.model.encoders.local.local_encoder", lambda *_: ColourEncoder())
     return saved_bundle
 
 
@@ -59,7 +59,7 @@ def test_a_bundles_saved_captions_score_as_it_did(score, references, bundle, tmp
     assert [entry["image_id"] for entry in read_json(saved)] == [0, 1, 2]
     assert scores["vocabulary"] > 0
     assert score(*common, "--captions", saved) == scores
-    monkeypatch.setattr("train.evaluation.settings.STARTER", bundle)
+    monkeypatch.setattr("unicap.train.evaluation.settings.STARTER", bundle)
     assert score(*common) == scores
 
 

@@ -1,10 +1,10 @@
 import pytest
 
-from model.contract.errors import DataError, OptionError
 from tests.evaluation.benchmark import write_captions, write_json
-from train.evaluation.metrics.objects import ObjectLabels, ObjectNames
-from train.evaluation.references import read_references
-from train.sources.decoding import read_json
+from unicap.model.contract.errors import DataError, OptionError
+from unicap.train.evaluation.metrics.objects import ObjectLabels, ObjectNames
+from unicap.train.evaluation.references import read_references
+from unicap.train.sources.decoding import read_json
 
 SYNONYMS = """person, man, woman, baby, passenger
 dog, puppy

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from model.contract.errors import DataError, OptionError
 from tests.evaluation.benchmark import COLOURS, write_captions
-from train.evaluation.metrics import java
+from unicap.model.contract.errors import DataError, OptionError
+from unicap.train.evaluation.metrics import java
 
 
 def test_gives_the_scores_in_the_log_of_a_blip2_run(score, shared_data):

@@ -5,13 +5,13 @@ from itertools import chain, repeat
 import pytest
 from PIL import Image, ImageDraw
 
-from model.bundle.folder import load_bundle, save_bundle
-from model.contract.errors import DataError, OptionError, UnicapError
-from model.runtime.hardware import Hardware
 from tests.library.front import scripted_front
 from tests.servers import toy_engine, toy_server, wait_until
 from tests.toys import CPU, ToyEncoder, WholePipeline, toy_bundle
-from train.sources.decoding import read_json
+from unicap.model.bundle.folder import load_bundle, save_bundle
+from unicap.model.contract.errors import DataError, OptionError, UnicapError
+from unicap.model.runtime.hardware import Hardware
+from unicap.train.sources.decoding import read_json
 
 
 @pytest.fixture(autouse=True)
@@ -93,7 +93,7 @@ def test_a_bundle_gives_the_captions_that_its_service_gives(run, references, tmp
     ImageDraw.Draw(sign).text((20, 30), "BAKERY", "black", font_size=56)
     sign.save(tmp_path / "val" / "red.png")
     save_bundle(toy_bundle(), tmp_path / "toy")
-    monkeypatch.setattr("model.encoders.local.local_encoder", lambda *_: ToyEncoder())
+    monkeypatch.setattr("unicap.model.encoders.local.local_encoder", lambda *_: ToyEncoder())
     pipeline = WholePipeline(load_bundle(tmp_path / "toy"), ToyEncoder(), Hardware(CPU))
     common = (
         "--references",

@@ -3,8 +3,8 @@ import shutil
 import pytest
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
-from train.evaluation.metrics.words import tokenize
-from train.evaluation.references import read_references
+from unicap.train.evaluation.metrics.words import tokenize
+from unicap.train.evaluation.references import read_references
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pillow_heif
 import pytest
 from PIL import Image
 
-from model.images import Preprocessing
+from unicap.model.images import Preprocessing
 
 SQUASH = Preprocessing(224, "squash", "bicubic")
 CROP = Preprocessing(224, "crop", "bicubic")

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from model.contract.errors import DamagedImageError
-from model.images import MemoryBudget, SlowDecode, decode_image
 from tests.images.pictures import FORMATS, SMALL, encode, photo, png
+from unicap.model.contract.errors import DamagedImageError
+from unicap.model.images import MemoryBudget, SlowDecode, decode_image
 
 
 def queue_up(budget, amount, admitted):

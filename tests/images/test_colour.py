@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from model.images import decode_image
 from tests.images.pictures import SMALL, difference, encode, photo, plain, png, png_chunk
+from unicap.model.images import decode_image
 
 RAMP = np.linspace(0, 1, 32 * 32).reshape(32, 32)
 

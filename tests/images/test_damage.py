@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from model.contract.errors import DamagedImageError, ImageError
-from model.images import ImageLimits, MemoryBudget, decode_image
-from model.images.formats import Format
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, plain, png
 from tests.images.test_raw import dng
+from unicap.model.contract.errors import DamagedImageError, ImageError
+from unicap.model.images import ImageLimits, MemoryBudget, decode_image
+from unicap.model.images.formats import Format
 
 # Pillow warns about the broken metadata that these files are meant to have.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
-from model.contract.errors import DamagedImageError, EmptyImageError, UnsupportedImageError
-from model.images import IMAGE_SUFFIXES, decode_image, decode_whole
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, plain
+from unicap.model.contract.errors import DamagedImageError, EmptyImageError, UnsupportedImageError
+from unicap.model.images import IMAGE_SUFFIXES, decode_image, decode_whole
 
 
 @pytest.mark.parametrize("image_format", FORMATS)

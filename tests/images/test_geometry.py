@@ -5,8 +5,8 @@ import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from model.images import Preprocessing, decode_image
 from tests.images.pictures import CROP, FORMATS, SMALL, SQUASH, difference, encode, photo, plain
+from unicap.model.images import Preprocessing, decode_image
 
 
 def noise(width, height):

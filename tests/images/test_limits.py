@@ -3,9 +3,9 @@ import struct
 import pytest
 from PIL import Image
 
-from model.contract.errors import ImageTooLargeError
-from model.images import ImageLimits, MemoryBudget, Preprocessing, decode_image
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, png, png_chunk
+from unicap.model.contract.errors import ImageTooLargeError
+from unicap.model.images import ImageLimits, MemoryBudget, Preprocessing, decode_image
 
 
 def tall_jpeg(strip, repeats):

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from model.images import decode_image, decode_whole
 from tests.images.pages import page, table
 from tests.images.pictures import SQUASH, difference, encode, photo, plain
 from tests.images.test_svg import svg
 from tests.recognition.drawings import write
+from unicap.model.images import decode_image, decode_whole
 
 
 @pytest.mark.parametrize("image_format", ["PNG", "JPEG"])

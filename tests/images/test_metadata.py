@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.images import decode_image, decode_whole
 from tests.images.pictures import SMALL, difference, encode, photo, plain, png_chunk
+from unicap.model.images import decode_image, decode_whole
 
 PNG, JPEG = encode(photo(), "PNG"), encode(photo(), "JPEG")
 AFTER_HEADER, BEFORE_END = 33, len(PNG) - 12
@@ -85,8 +85,8 @@ def test_the_reported_files_decode_whole(shared_data, name):
 
 SHORT_OF_MEMORY = """
 import pathlib, resource, sys, psutil
-from model.contract.errors import ImageError
-from model.images import decode_whole
+from unicap.model.contract.errors import ImageError
+from unicap.model.images import decode_whole
 
 files = [pathlib.Path(name).read_bytes() for name in sys.argv[1:]]
 for spare in (4, 14, 24):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
-from model.contract.errors import ImageError, ImageTooLargeError
-from model.images import ImageLimits, decode_image, decode_whole
-from model.images.formats import Format, identify
 from tests.images.pictures import SMALL, difference, encode, photo, plain
+from unicap.model.contract.errors import ImageError, ImageTooLargeError
+from unicap.model.images import ImageLimits, decode_image, decode_whole
+from unicap.model.images.formats import Format, identify
 
 Tag = ExifTags.Base
 SCENE = photo(128, 96)

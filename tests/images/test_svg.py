@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from model.contract.errors import DamagedImageError, ImageTooLargeError
-from model.images import ImageLimits, decode_image, decode_whole
-from model.images.svg import MAX_SVG_BYTES
-from model.images.svg_child import _Painter
 from tests.images.pictures import SMALL, difference, encode
+from unicap.model.contract.errors import DamagedImageError, ImageTooLargeError
+from unicap.model.images import ImageLimits, decode_image, decode_whole
+from unicap.model.images.svg import MAX_SVG_BYTES
+from unicap.model.images.svg_child import _Painter
 
 RED, WHITE = (255, 0, 0), (255, 255, 255)
 NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'

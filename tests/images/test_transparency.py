@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from model.images import decode_image, decode_whole
 from tests.images.pictures import SMALL, difference, encode, photo, plain
 from tests.recognition.drawings import write
+from unicap.model.images import decode_image, decode_whole
 
 
 def logo(fill, outline=None, side=64):

@@ -3,12 +3,12 @@
 import pytest
 from PIL import Image, ImageDraw
 
-from model.images import decode_whole
-from model.perception.text.frames import Frame
-from model.perception.text.reader import READING_SIDE, TextReader
 from tests.images.pages import TITLE, page, table
 from tests.images.pictures import encode
 from tests.recognition.drawings import write
+from unicap.model.images import decode_whole
+from unicap.model.perception.text.frames import Frame
+from unicap.model.perception.text.reader import READING_SIDE, TextReader
 
 
 @pytest.fixture(scope="module")

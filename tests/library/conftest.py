@@ -8,11 +8,11 @@ from functools import partial
 
 import pytest
 
-from model.runtime.hardware import Hardware
 from tests.library.front import scripted_front
 from tests.library.running import unicap
 from tests.servers import toy_engine, toy_server
 from tests.toys import CPU, ToyEncoder, WholePipeline, toy_bundle
+from unicap.model.runtime.hardware import Hardware
 
 PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from service.bulk.sidecars.merging import merge
-from service.bulk.sidecars.packet import Packet
-from service.cli import app
 from tests.toys import picture
+from unicap.service.bulk.sidecars.merging import merge
+from unicap.service.bulk.sidecars.packet import Packet
+from unicap.service.cli import app
 
 
 def unicap(load, *arguments):

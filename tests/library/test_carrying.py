@@ -9,10 +9,10 @@ import pillow_heif
 import pytest
 from PIL import Image
 
-from service.bulk.sidecars.mapping import is_boilerplate, photo_packet
-from service.bulk.sidecars.packet import Packet
 from tests.library import managers
 from tests.library.running import library, merged
+from unicap.service.bulk.sidecars.mapping import is_boilerplate, photo_packet
+from unicap.service.bulk.sidecars.packet import Packet
 
 REPLY = {"caption": "A dog.", "tags": [{"word": "dog", "score": 0.9}], "reliability": 0.5}
 ALT_TEXT = "Iptc4xmpCore:AltTextAccessibility"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from model.contract.options import Options
 from tests.library.running import json_lines, library, numbered
+from unicap.model.contract.options import Options
 
 
 def test_one_file_prints_its_caption_and_several_print_paths(caption, server):

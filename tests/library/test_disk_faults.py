@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from service.bulk.search.index import index_path
 from tests.library.running import captions_in, numbered
 from tests.servers import UNICAP
+from unicap.service.bulk.search.index import index_path
 
 
 @pytest.mark.parametrize("blocks", [0, 100])

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from service.bulk.sidecars.packet import Packet
 from tests.library.running import json_lines, library, numbered
+from unicap.service.bulk.sidecars.packet import Packet
 
 BOX = [0, 0, 1, 1]
 TAGS = [{"word": "dog", "score": 0.9}, {"word": "animal", "score": 0.9}]

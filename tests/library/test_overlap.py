@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from model.runtime.files import write_file
-from service.bulk.sidecars.packet import Packet
 from tests.library.running import library, numbered
 from tests.servers import UNICAP, wait_until
+from unicap.model.runtime.files import write_file
+from unicap.service.bulk.sidecars.packet import Packet
 
 RATED = Path(__file__).with_name("xmp").joinpath("lightroom.xmp").read_bytes()
 KINDS = [("a.png.xmp", "--xmp"), ("a.txt", "--sidecar-mode=append")]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from model.runtime.files import default_cache_dir
 from tests.library.running import json_lines, library
+from unicap.model.runtime.files import default_cache_dir
 
 READ = {"text": [{"text": "hunter2", "box": [0, 0, 1, 1], "confidence": 1}], "reliability": 0.3}
 

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from model.api.client import Client, Failure, Retry, caption_in_order
-from model.api.pacing import BusyError, Window
-from model.contract.errors import UnicapError
-from model.contract.options import Options
 from tests.library.running import json_lines, library, numbered
 from tests.servers import UNICAP, toy_server
 from tests.toys import ToyEncoder, picture
+from unicap.model.api.client import Client, Failure, Retry, caption_in_order
+from unicap.model.api.pacing import BusyError, Window
+from unicap.model.contract.errors import UnicapError
+from unicap.model.contract.options import Options
 
 
 def test_the_key_is_sent_and_a_wrong_one_stops_the_run(caption):
@@ -136,7 +136,7 @@ def test_a_caller_with_no_event_loop_gets_its_outcomes_in_order(server, front):
 
 def test_an_answer_to_any_call_renews_the_patience_of_all(monkeypatch):
     retry, clock = Retry(10), SimpleNamespace(now=1)
-    monkeypatch.setattr("model.api.pacing.time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr("unicap.model.api.pacing.time", SimpleNamespace(monotonic=lambda: clock.now))
 
     async def unlucky():
         clock.now += 6

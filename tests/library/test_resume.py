@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from model.contract.options import Options
-from service.bulk.job import Job
-from service.bulk.journal import journal_beside, open_journal
 from tests.library.running import captions_in, json_lines, library, numbered
 from tests.servers import UNICAP, Gate, toy_server, wait_until
 from tests.toys import ToyEncoder, picture
+from unicap.model.contract.options import Options
+from unicap.service.bulk.job import Job
+from unicap.service.bulk.journal import journal_beside, open_journal
 
 OUTPUTS = ["out.txt", "out.jsonl", "out.csv", "out.json"]
 

@@ -3,11 +3,11 @@ import time
 
 import pytest
 
-from model.api.client import Failure
-from service.bulk.backend import Capacity
-from service.bulk.finding.listing import ImageFile
-from service.bulk.scheduler import MAX_BYTES_IN_FLIGHT, process_each
 from tests.library.running import library, numbered
+from unicap.model.api.client import Failure
+from unicap.service.bulk.backend import Capacity
+from unicap.service.bulk.finding.listing import ImageFile
+from unicap.service.bulk.scheduler import MAX_BYTES_IN_FLIGHT, process_each
 
 
 @pytest.mark.parametrize(("size", "most"), [(1, 8), (MAX_BYTES_IN_FLIGHT // 3, 3)])

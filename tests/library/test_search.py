@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from service.bulk.finding.listing import ImageFile
-from service.bulk.search.index import digest_of, index_path, open_index
-from service.cli import app
 from tests.library.running import json_lines, library, numbered
 from tests.toys import ToyEncoder, ToyTextEncoder, picture, toy_pixels
+from unicap.service.bulk.finding.listing import ImageFile
+from unicap.service.bulk.search.index import digest_of, index_path, open_index
+from unicap.service.cli import app
 
 
 def indexed_files():

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from service.bulk.finding.namesakes import Namesakes
-from service.bulk.job import SidecarMode
-from service.bulk.sidecars.text import TextSidecars
 from tests.library.running import json_lines, library
+from unicap.service.bulk.finding.namesakes import Namesakes
+from unicap.service.bulk.job import SidecarMode
+from unicap.service.bulk.sidecars.text import TextSidecars
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from model.text.escaping import as_line
-from service.bulk.sidecars.packet import Packet
 from tests.library.running import library, merged
+from unicap.model.text.escaping import as_line
+from unicap.service.bulk.sidecars.packet import Packet
 
 SHAPES = {path.stem: path.read_bytes() for path in Path(__file__).with_name("xmp").iterdir()}
 REPLY = {"caption": "A dog & a café.", "tags": [{"word": word, "score": 0.9} for word in ("dog", "animal")]}
@@ -21,7 +21,7 @@ TEXT = st.lists(st.sampled_from([*"aA <>&\"'|/\0\t\r\n\x85\xa0\udce9\ufffe\uffff
 # The command, killed by SIGKILL at the moment that a finished draft would take a sidecar's place.
 DYING = """
 import os, signal, sys
-from service.cli import main
+from unicap.service.cli import main
 sys.addaudithook(lambda event, _: event == "os.rename" and os.kill(os.getpid(), signal.SIGKILL))
 sys.dont_write_bytecode = True
 main()

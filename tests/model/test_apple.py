@@ -1,7 +1,7 @@
 import torch
 
-from model.contract.options import Options
 from tests.toys import toy_pipeline, toy_pixels
+from unicap.model.contract.options import Options
 
 
 def test_captions_are_the_same_where_mps_exists(monkeypatch):

@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 import torch
 
-from model.bundle.dictionary import Dictionary, Traits
-from model.bundle.folder import FILES, STARTER, load_bundle, save_bundle
-from model.bundle.hub import find_bundle
-from model.contract.errors import BundleError
-from model.contract.facts import Name
-from model.contract.reply import Keyword
-from model.perception.keywords import KeywordIndex
-from model.runtime.cores import available_cores
-from model.runtime.files import atomic_path
 from tests.toys import toy_bundle
+from unicap.model.bundle.dictionary import Dictionary, Traits
+from unicap.model.bundle.folder import FILES, STARTER, load_bundle, save_bundle
+from unicap.model.bundle.hub import find_bundle
+from unicap.model.contract.errors import BundleError
+from unicap.model.contract.facts import Name
+from unicap.model.contract.reply import Keyword
+from unicap.model.perception.keywords import KeywordIndex
+from unicap.model.runtime.cores import available_cores
+from unicap.model.runtime.files import atomic_path
 
 
 @pytest.fixture

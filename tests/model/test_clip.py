@@ -9,21 +9,21 @@ import pytest
 import torch
 from PIL import Image
 
-from model.contract.errors import EncoderError
-from model.encoders.download import download
-from model.encoders.export.half_graph import to_half
-from model.encoders.merging import MergingTower
-from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
-from model.encoders.siglip import COMMIT
-from model.encoders.spec import SIGLIP, SIGLIP_SPEC
-from model.encoders.store import ClipStore
-from model.encoders.torch_encoder import TorchImageEncoder
-from model.encoders.towers import load_clip, load_image_tower, load_text_tower, load_tokenizer
-from model.images import decode_image
-from model.runtime.cores import Load
-from model.runtime.hardware import Hardware
 from tests.toys import CPU, scene
 from tests.triton.tensorrt_support import unsupported
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders.download import download
+from unicap.model.encoders.export.half_graph import to_half
+from unicap.model.encoders.merging import MergingTower
+from unicap.model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
+from unicap.model.encoders.siglip import COMMIT
+from unicap.model.encoders.spec import SIGLIP, SIGLIP_SPEC
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.torch_encoder import TorchImageEncoder
+from unicap.model.encoders.towers import load_clip, load_image_tower, load_text_tower, load_tokenizer
+from unicap.model.images import decode_image
+from unicap.model.runtime.cores import Load
+from unicap.model.runtime.hardware import Hardware
 
 TEXTS = ["A toucan!", "a photo of golden retriever"]
 

@@ -5,14 +5,14 @@ import torch
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
-from model.contract.errors import OptionError
-from model.contract.facts import Name
-from model.contract.options import Options
-from model.contract.reply import Keyword
-from model.search.generator import Generator
-from model.search.neutral import GENDERED
-from model.text.tokenizer import split_words
 from tests.toys import TEXT, ToyEncoder, toy_bundle, toy_pixels
+from unicap.model.contract.errors import OptionError
+from unicap.model.contract.facts import Name
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import Keyword
+from unicap.model.search.generator import Generator
+from unicap.model.search.neutral import GENDERED
+from unicap.model.text.tokenizer import split_words
 
 MODES = st.sampled_from(
     [

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from model.bundle.folder import STARTER, load_bundle
-from model.contract.options import Options
-from model.encoders.local import local_encoder
-from model.encoders.store import ClipStore
-from model.images import decode_image
-from model.runtime.hardware import Hardware
 from tests.toys import ToyEncoder, WholePipeline, scene, toy_bundle, toy_pixels
+from unicap.model.bundle.folder import STARTER, load_bundle
+from unicap.model.contract.options import Options
+from unicap.model.encoders.local import local_encoder
+from unicap.model.encoders.store import ClipStore
+from unicap.model.images import decode_image
+from unicap.model.runtime.hardware import Hardware
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 COMMIT = "0123456789abcdef" * 2 + "01234567"
 PROGRAM = f"""
-from model.encoders.download import download
+from unicap.model.encoders.download import download
 for _ in range(2):
     print(download("owner/name", "{COMMIT}", "weights.bin").stat().st_size)
 """

@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.runtime.nearest import VectorIndex
+from unicap.model.runtime.nearest import VectorIndex
 
 
 @given(st.integers(0, 40), st.integers(0, 12), st.integers(1, 5))
@@ -24,11 +24,11 @@ def test_on_macos_nothing_imports_faiss():
     program = """
 import importlib, sys
 sys.modules["faiss"] = None  # Importing it now fails.
-import model.nearest
-model.nearest.VectorIndex.__init__.__defaults__ = (None, "darwin")
+from unicap.model.runtime.nearest import VectorIndex
+VectorIndex.__init__.__defaults__ = (None, "darwin")
 for name in ("service.server", "service.bulk.search.run", "train.run", "train.new_style"):
-    importlib.import_module(name)
-from model.contract.options import Options
+    importlib.import_module(f"unicap.{name}")
+from unicap.model.contract.options import Options
 from tests.toys import toy_pipeline, toy_pixels
 print(len(toy_pipeline().caption(toy_pixels(1), [Options(max_tokens=3)])[0][0].keywords))
 """

@@ -1,12 +1,12 @@
 import pytest
 import torch
 
-from model.network import PRESETS, Architecture, CachedDecoder, Captioner, Prompt, Sizes
-from model.network.layers import Attention
-from model.network.packed import pack_matrices
-from model.network.quantized import QuantizedDecoder, QuantizedLayers
-from model.text.tokenizer import END, Tokenizer
 from tests.toys import toy_bundle
+from unicap.model.network import PRESETS, Architecture, CachedDecoder, Captioner, Prompt, Sizes
+from unicap.model.network.layers import Attention
+from unicap.model.network.packed import pack_matrices
+from unicap.model.network.quantized import QuantizedDecoder, QuantizedLayers
+from unicap.model.text.tokenizer import END, Tokenizer
 
 VARIANTS = [
     {},

@@ -8,26 +8,26 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from model.contract.errors import OptionError
-from model.contract.facts import Name
-from model.contract.options import Options, parse_options
-from model.contract.reply import Keyword
-from model.network import Architecture, CachedDecoder, Captioner, Prompt, Sizes
-from model.runtime.hardware import Hardware
-from model.search.beam import UNWRITTEN, BeamSearch
-from model.search.fluency import Fluency
-from model.search.generator import Generator
-from model.search.graphed import GraphedSearch
-from model.search.neutral import GENDERED
-from model.search.rows import Rows
-from model.search.sampling import Sampling
-from model.search.script import Script
-from model.search.steering import Steering, Vocabulary
-from model.search.wording import Director
-from model.text.sentences import DANGLING, to_sentence
-from model.text.style_writing import StyleWriting
-from model.text.tokenizer import END
 from tests.toys import CPU, STYLES, ToyEncoder, WholePipeline, toy_bundle, toy_pipeline, toy_pixels
+from unicap.model.contract.errors import OptionError
+from unicap.model.contract.facts import Name
+from unicap.model.contract.options import Options, parse_options
+from unicap.model.contract.reply import Keyword
+from unicap.model.network import Architecture, CachedDecoder, Captioner, Prompt, Sizes
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.search.beam import UNWRITTEN, BeamSearch
+from unicap.model.search.fluency import Fluency
+from unicap.model.search.generator import Generator
+from unicap.model.search.graphed import GraphedSearch
+from unicap.model.search.neutral import GENDERED
+from unicap.model.search.rows import Rows
+from unicap.model.search.sampling import Sampling
+from unicap.model.search.script import Script
+from unicap.model.search.steering import Steering, Vocabulary
+from unicap.model.search.wording import Director
+from unicap.model.text.sentences import DANGLING, to_sentence
+from unicap.model.text.style_writing import StyleWriting
+from unicap.model.text.tokenizer import END
 
 PLAIN = {
     "style": st.sampled_from(STYLES),
@@ -121,8 +121,10 @@ def test_every_search_runs_in_one_of_three_kinds_of_graph(monkeypatch):
         made.append(arguments[2])
         return make(*arguments)
 
-    monkeypatch.setattr("model.search.generator.GraphedSearch", recorded)
-    monkeypatch.setattr("model.search.generator.CachedDecoder", None)  # Nothing may run outside a graph.
+    monkeypatch.setattr("unicap.model.search.generator.GraphedSearch", recorded)
+    monkeypatch.setattr(
+        "unicap.model.search.generator.CachedDecoder", None
+    )  # Nothing may run outside a graph.
     options = [Options(beam_size=size, max_tokens=3) for size in range(1, 9)]
     options += [
         Options(max_tokens=32),

@@ -1,9 +1,9 @@
 import subprocess
 import sys
 
-from model.encoders.spec import SIGLIP_SPEC, ClipSpec
-from model.encoders.store import graph_id
-from model.encoders.triton.configs import model_version
+from unicap.model.encoders.spec import SIGLIP_SPEC, ClipSpec
+from unicap.model.encoders.store import graph_id
+from unicap.model.encoders.triton.configs import model_version
 
 
 def test_the_starters_encoder_keeps_the_names_that_users_have_stored():

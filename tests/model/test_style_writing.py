@@ -1,15 +1,15 @@
 import pytest
 import torch
 
-from model.contract.options import Options
-from model.contract.reply import TextLine
-from model.search.generator import Generator
-from model.text.sentences import to_sentence, training_text
-from model.text.style_writing import StyleWriting
-from model.text.tokenizer import split_words
 from tests.toys import STYLES, ToyEncoder, toy_bundle, toy_pixels
-from train.styles.copying import Copying, Reading
-from train.styles.spelling import learn_spelling
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import TextLine
+from unicap.model.search.generator import Generator
+from unicap.model.text.sentences import to_sentence, training_text
+from unicap.model.text.style_writing import StyleWriting
+from unicap.model.text.tokenizer import split_words
+from unicap.train.styles.copying import Copying, Reading
+from unicap.train.styles.spelling import learn_spelling
 
 BRANDS = ("Zorvex", "KalTek", "Big Sky", "Lumora")
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.text.courtesy import without_insults
-from model.text.english import indefinite, plural
-from model.text.sentences import Verbatim, spelling_key, to_sentence, training_text
-from model.text.tokenizer import END, Tokenizer
+from unicap.model.text.courtesy import without_insults
+from unicap.model.text.english import indefinite, plural
+from unicap.model.text.sentences import Verbatim, spelling_key, to_sentence, training_text
+from unicap.model.text.tokenizer import END, Tokenizer
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from model.bundle.folder import save_bundle
 from tests.servers import toy_server
 from tests.toys import toy_regions
+from unicap.model.bundle.folder import save_bundle
 
 LOOPBACK_ONLY = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
 

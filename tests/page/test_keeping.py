@@ -20,7 +20,7 @@ from tests.page.actions import (
 from tests.page.conftest import LOOPBACK_ONLY
 from tests.page.stores import DUMP
 from tests.toys import STYLES, picture
-from train.sources import Source, read_source
+from unicap.train.sources import Source, read_source
 
 IMAGE = picture()
 MINE = 'Zoë\'s "red" bus, at dusk'

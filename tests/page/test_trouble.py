@@ -5,11 +5,11 @@ from contextlib import nullcontext
 import pytest
 from playwright.sync_api import expect
 
-from model.contract.errors import OptionError
-from model.contract.options import parse_options
 from tests.page.actions import count_requests, open_with, pick, reply_to
 from tests.servers import Gate, toy_engine, toy_server
 from tests.toys import ToyEncoder, picture, toy_pipeline
+from unicap.model.contract.errors import OptionError
+from unicap.model.contract.options import parse_options
 
 IMAGE = picture()
 # Lets a test run a request's deadline at once. Playwright's clock would stay on for the tests that follow.

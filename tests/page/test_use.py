@@ -4,10 +4,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from model.contract.options import Options
-from model.images import IMAGE_SUFFIXES
 from tests.page.actions import amend_replies, count_requests, open_with, pick, reply_to
 from tests.toys import STYLES, picture
+from unicap.model.contract.options import Options
+from unicap.model.images import IMAGE_SUFFIXES
 
 IMAGE = picture()
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from model.contract.options import Options
-from model.contract.reply import Alternative
-from model.contract.things import Seen
-from model.perception.stored import RECOGNITION, read_things
-from model.writers.choice import write
-from model.writers.reliability import Calibration
-from model.writers.voice import Voice
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import Alternative
+from unicap.model.contract.things import Seen
+from unicap.model.perception.stored import RECOGNITION, read_things
+from unicap.model.writers.choice import write
+from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.voice import Voice
 
 
 @pytest.fixture(scope="session")

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from model.contract.draft import Draft
-from model.contract.facts import Facts, View
-from model.contract.options import Options
-from model.contract.proper_name import ProperName
-from model.contract.sight import Evidence
-from model.contract.things import Seen, Things
-from model.perception.colours import colour_shares, count_colours, ground_colour
-from model.perception.perceiver import Perceiver
-from model.perception.stored import RECOGNITION, read_prompts
-from model.writers.detailed import describe_in_detail
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import Facts, View
+from unicap.model.contract.options import Options
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.contract.sight import Evidence
+from unicap.model.contract.things import Seen, Things
+from unicap.model.perception.colours import colour_shares, count_colours, ground_colour
+from unicap.model.perception.perceiver import Perceiver
+from unicap.model.perception.stored import RECOGNITION, read_prompts
+from unicap.model.writers.detailed import describe_in_detail
 
 PROMPTS = read_prompts(RECOGNITION / "questions.toml")
 PERCEIVER = Perceiver()

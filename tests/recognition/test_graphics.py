@@ -1,7 +1,7 @@
 import pytest
 
-from model.contract.facts import Facts, View
 from tests.recognition.test_writers import large
+from unicap.model.contract.facts import Facts, View
 
 
 @pytest.mark.parametrize(

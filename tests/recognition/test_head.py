@@ -3,12 +3,12 @@ import json
 import numpy as np
 import torch
 
-from model.bundle.dictionary import Dictionary
-from model.contract.things import Things
-from model.encoders.features import ImageFeatures
-from train.evaluation.metrics.objects import ObjectNames
-from train.recognition.head import train_head
-from train.recognition.photos import Photo, named_sources, read_photos
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.contract.things import Things
+from unicap.model.encoders.features import ImageFeatures
+from unicap.train.evaluation.metrics.objects import ObjectNames
+from unicap.train.recognition.head import train_head
+from unicap.train.recognition.photos import Photo, named_sources, read_photos
 
 RECIPE = """
 name = "x"

@@ -1,12 +1,12 @@
 import pytest
 import torch
 
-from model.bundle.folder import STARTER, load_bundle
-from model.contract.facts import Name
-from model.contract.reply import Keyword
-from model.encoders.features import ImageFeatures
-from model.perception.recognizer import Recognizer
 from tests.toys import CPU
+from unicap.model.bundle.folder import STARTER, load_bundle
+from unicap.model.contract.facts import Name
+from unicap.model.contract.reply import Keyword
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.perception.recognizer import Recognizer
 
 
 @pytest.fixture(scope="module")

@@ -6,14 +6,14 @@ from typing import get_args
 
 import pytest
 
-from model.contract.errors import DataError
-from model.contract.facts import View
-from model.contract.proper_name import Group, ProperName
-from model.contract.reply import TextLine
-from model.contract.sight import Match
-from model.perception.names import recognise, recognise_maker
-from model.perception.stored import RECOGNITION, read_names, texts_digest
-from train.keywords.new_words import read_entries
+from unicap.model.contract.errors import DataError
+from unicap.model.contract.facts import View
+from unicap.model.contract.proper_name import Group, ProperName
+from unicap.model.contract.reply import TextLine
+from unicap.model.contract.sight import Match
+from unicap.model.perception.names import recognise, recognise_maker
+from unicap.model.perception.stored import RECOGNITION, read_names, texts_digest
+from unicap.train.keywords.new_words import read_entries
 
 NAMES = read_names(RECOGNITION / "names")
 LISTED = {name.name: (name, standing) for name, standing in NAMES}

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from model.contract.reply import TextLine
-from model.perception.text.headline import blocks, code_share, first_line, headline, labels
-from model.perception.text.reader import TextReader
 from tests.recognition.drawings import bar_chart, sign_in_page, write
+from unicap.model.contract.reply import TextLine
+from unicap.model.perception.text.headline import blocks, code_share, first_line, headline, labels
+from unicap.model.perception.text.reader import TextReader
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
-from model.contract.errors import DataError
-from model.writers.reliability import Calibration, heads_signs
-from train.recognition.calibration import (
+from unicap.model.contract.errors import DataError
+from unicap.model.writers.reliability import Calibration, heads_signs
+from unicap.train.recognition.calibration import (
     VERDICTS,
     Verdict,
     fit_calibration,

@@ -6,9 +6,9 @@ from string import ascii_letters, digits
 import pytest
 from mnemonic import Mnemonic
 
-from model.contract.reply import TextLine
-from model.perception.text.private import without_secrets
-from model.text.secrets import holds_secret
+from unicap.model.contract.reply import TextLine
+from unicap.model.perception.text.private import without_secrets
+from unicap.model.text.secrets import holds_secret
 
 SECRETS = """Password: sunshine
     The Wi-Fi password is tangerine

@@ -1,6 +1,6 @@
-from model.contract.facts import Name, View
-from model.contract.reply import Keyword
-from model.perception.tags import Lineage, Tagger
+from unicap.model.contract.facts import Name, View
+from unicap.model.contract.reply import Keyword
+from unicap.model.perception.tags import Lineage, Tagger
 
 BIRDS = ("toucan", "hornbill", "macaw", "parrot", "puffin", "cockatoo")
 TAGGER = Tagger(

@@ -1,8 +1,8 @@
 import pytest
 
-from model.contract.errors import DataError
-from model.contract.proper_name import ProperName
-from train.keywords.new_words import read_entries
+from unicap.model.contract.errors import DataError
+from unicap.model.contract.proper_name import ProperName
+from unicap.train.keywords.new_words import read_entries
 
 TORSO = ProperName("Turning Torso", "the", "tower", "landmark")
 

@@ -2,14 +2,14 @@
 
 import pytest
 
-from model.contract.draft import Draft
-from model.contract.facts import Answer, Facts, Recognised, Scene, View
-from model.contract.proper_name import ProperName
-from model.contract.reply import Keyword, TextLine
-from model.perception.goods import GOODS
-from model.text.sentences import training_text
-from model.writers.decoder.ranking import merit
-from model.writers.reliability import Calibration
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import Answer, Facts, Recognised, Scene, View
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.contract.reply import Keyword, TextLine
+from unicap.model.perception.goods import GOODS
+from unicap.model.text.sentences import training_text
+from unicap.model.writers.decoder.ranking import merit
+from unicap.model.writers.reliability import Calibration
 
 PHOTO = View("photo", 1, "")
 TOWER = ProperName("Eiffel Tower", "the", "tower", "landmark")

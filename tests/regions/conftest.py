@@ -1,8 +1,8 @@
 import pytest
 
-from model.bundle.folder import save_bundle
 from tests.servers import toy_server
 from tests.toys import toy_regions
+from unicap.model.bundle.folder import save_bundle
 
 
 @pytest.fixture(scope="package")

@@ -7,12 +7,12 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.contract.boxes import WHOLE
-from model.network import Prompt, RegionDecoder
-from model.regions.assignment import assign
-from model.regions.boxes import crop, places
-from model.text.tokenizer import END
 from tests.toys import toy_pixels, toy_regions
+from unicap.model.contract.boxes import WHOLE
+from unicap.model.network import Prompt, RegionDecoder
+from unicap.model.regions.assignment import assign
+from unicap.model.regions.boxes import crop, places
+from unicap.model.text.tokenizer import END
 
 BOXES = [(0.0, 0.0, 0.5, 0.5), (0.2, 0.4, 1.0, 0.9), (0.6, 0.1, 0.7, 0.3)]
 

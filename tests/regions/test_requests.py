@@ -2,14 +2,14 @@ import base64
 
 import pytest
 
-from model.bundle.folder import REGIONS, save_bundle
-from model.contract.errors import BundleError
-from model.runtime.hardware import Hardware
-from service.rpc import unicap_pb2 as pb
-from service.settings import Settings
 from tests.servers import toy_engine, toy_server
 from tests.service.test_grpc import Client
 from tests.toys import CPU, ToyEncoder, WholePipeline, picture, toy_bundle, toy_pipeline, toy_regions
+from unicap.model.bundle.folder import REGIONS, save_bundle
+from unicap.model.contract.errors import BundleError
+from unicap.model.runtime.hardware import Hardware
+from unicap.service.rpc import unicap_pb2 as pb
+from unicap.service.settings import Settings
 
 IMAGE = picture()
 BOXES = [[0, 0, 0.5, 0.5], [0.25, 0.5, 1, 1], [0.5, 0, 0.75, 0.25]]

@@ -5,19 +5,19 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from model.bundle.folder import load_bundle
-from model.contract.boxes import WHOLE
-from model.contract.errors import DataError
-from model.contract.options import Options
-from model.encoders.local import local_encoder
-from model.encoders.store import ClipStore
-from model.images import Preprocessing, decode_image
-from model.regions.describer import Describer
-from model.runtime.hardware import Hardware
 from tests.train.conftest import train
-from train.regions.chunks import Chunked, chunked, plain, well_boxed
-from train.regions.task import Regions
-from train.sources import Sample, Skipped, Source, read_source
+from unicap.model.bundle.folder import load_bundle
+from unicap.model.contract.boxes import WHOLE
+from unicap.model.contract.errors import DataError
+from unicap.model.contract.options import Options
+from unicap.model.encoders.local import local_encoder
+from unicap.model.encoders.store import ClipStore
+from unicap.model.images import Preprocessing, decode_image
+from unicap.model.regions.describer import Describer
+from unicap.model.runtime.hardware import Hardware
+from unicap.train.regions.chunks import Chunked, chunked, plain, well_boxed
+from unicap.train.regions.task import Regions
+from unicap.train.sources import Sample, Skipped, Source, read_source
 
 LEFT, RIGHT = (0.0, 0.0, 0.5, 1.0), (0.5, 0.0, 1.0, 1.0)
 RECIPE = """

@@ -2,9 +2,9 @@
 
 import torch
 
-from model.network import Prompt
-from model.perception.keywords import KeywordIndex
 from tests.toys import ToyEncoder, toy_pixels
+from unicap.model.network import Prompt
+from unicap.model.perception.keywords import KeywordIndex
 
 
 def behaviour(bundle):

@@ -1,8 +1,8 @@
 """A stored bundle through the whole pipeline."""
 
-from model.contract.options import Options
-from model.runtime.hardware import Hardware
 from tests.toys import CPU, ToyEncoder, WholePipeline
+from unicap.model.contract.options import Options
+from unicap.model.runtime.hardware import Hardware
 
 
 def captions(bundle, pixels, precision="exact", **options):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from service.bulk.sidecars.packet import Packet
 from tests.library.front import scripted_front
 from tests.library.running import captions_in, json_lines, unicap
 from tests.servers import toy_server
+from unicap.service.bulk.sidecars.packet import Packet
 
 FILES = Path(__file__).with_name("72546e6") / "library"
 OLD, SECRET = "A dog on a beach.", b"tulipgarden"

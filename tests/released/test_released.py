@@ -10,15 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from model.bundle.folder import load_bundle, save_bundle
-from model.contract.errors import DataError
-from model.encoders.spec import SIGLIP_SPEC
 from tests.released.behaviour import behaviour
 from tests.released.captions import captions
 from tests.servers import UNICAP, toy_server
 from tests.toys import CPU, picture, toy_pixels
 from tests.train.conftest import history, train
-from train.data.cache import FeatureCache, image_digest
+from unicap.model.bundle.folder import load_bundle, save_bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.train.data.cache import FeatureCache, image_digest
 
 FILES = Path(__file__).with_name("e81b142")
 EXPECTED = json.loads((FILES / "expected.json").read_text())

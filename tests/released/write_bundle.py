@@ -15,14 +15,14 @@ import torch
 from behaviour import behaviour
 from captions import captions
 
-from model.bundle.dictionary import Traits
-from model.bundle.folder import load_bundle, save_bundle
-from model.contract.proper_name import ProperName
-from model.network import Prompt
-from model.perception.keywords import KeywordIndex
-from model.text.style_writing import StyleWriting
-from model.text.tokenizer import END
 from tests.toys import ToyEncoder, toy_bundle, toy_pixels
+from unicap.model.bundle.dictionary import Traits
+from unicap.model.bundle.folder import load_bundle, save_bundle
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.network import Prompt
+from unicap.model.perception.keywords import KeywordIndex
+from unicap.model.text.style_writing import StyleWriting
+from unicap.model.text.tokenizer import END
 
 # By style, then by picture.
 SENTENCES = (("a dog on the beach", "a man eating pizza"), ("red dog with a cat", "woman on the train"))

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from behaviour import behaviour
 
-from model.bundle.folder import load_bundle, save_bundle
 from tests.library.running import caption, numbered
 from tests.servers import toy_server
 from tests.toys import toy_bundle
 from tests.train.conftest import drawing, history, train
+from unicap.model.bundle.folder import load_bundle, save_bundle
 
 RECIPE = """name = "shapes"
 vocabulary_size = 530

@@ -11,12 +11,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from benchmarks.judgments import kendall, overlap_scores, read_judgments
-from model.contract.errors import BundleError
-from model.scoring.metric import ClipMetric, load_metric, save_metric
 from tests.toys import SPEC
-from train.recipe import ScorerStage
-from train.scorer.near_misses import near_miss
-from train.scorer.tuning import Vectors, tune
+from unicap.model.contract.errors import BundleError
+from unicap.model.scoring.metric import ClipMetric, load_metric, save_metric
+from unicap.train.recipe import ScorerStage
+from unicap.train.scorer.near_misses import near_miss
+from unicap.train.scorer.tuning import Vectors, tune
 
 NONE = np.zeros((0, 2), "f4")
 

@@ -6,13 +6,13 @@ import grpc
 import numpy as np
 import pytest
 
-from model.contract.errors import BundleError
-from model.scoring.metric import SCORER
-from service.rpc import unicap_pb2 as pb
-from service.settings import Settings
 from tests.servers import toy_engine, toy_server, wait_until
 from tests.service.test_grpc import failure
 from tests.toys import ToyTextEncoder, picture, toy_pipeline
+from unicap.model.contract.errors import BundleError
+from unicap.model.scoring.metric import SCORER
+from unicap.service.rpc import unicap_pb2 as pb
+from unicap.service.settings import Settings
 
 IMAGE = picture()
 CAPTIONS = ["a dog, running", "un café", "a dog, running", "pizza"]

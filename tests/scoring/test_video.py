@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from model.contract.errors import ImageError
-from model.images import Preprocessing
-from model.images.formats import is_video
-from model.scoring.video import sample_frames
 from tests.servers import UNICAP
+from unicap.model.contract.errors import ImageError
+from unicap.model.images import Preprocessing
+from unicap.model.images.formats import is_video
+from unicap.model.scoring.video import sample_frames
 
 SMALL = Preprocessing(8, "squash", "bicubic")
 

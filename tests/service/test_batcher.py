@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.core.batcher import Batcher
+from unicap.service.core.batcher import Batcher
 
 
 def run_held(items, cancelled=(), max_size=4, error=ValueError):

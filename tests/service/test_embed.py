@@ -3,11 +3,11 @@ import base64
 import grpc
 import pytest
 
-from service.rpc import unicap_pb2 as pb
 from tests.servers import toy_server
 from tests.service.test_grpc import failure
 from tests.service.test_rest import assert_problem
 from tests.toys import ToyEncoder, ToyTextEncoder, picture, toy_pixels
+from unicap.service.rpc import unicap_pb2 as pb
 
 IMAGE = picture()
 

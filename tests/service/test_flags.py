@@ -2,9 +2,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from model.contract.options import Options
-from service.commands.flags import with_flags
-from service.settings import Settings
+from unicap.model.contract.options import Options
+from unicap.service.commands.flags import with_flags
+from unicap.service.settings import Settings
 
 SWITCHES = [
     (model, name, field.default)

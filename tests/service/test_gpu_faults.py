@@ -9,16 +9,16 @@ import httpx
 import pytest
 import torch
 
-from model.contract.errors import EncoderError
-from model.runtime.hardware import Hardware
-from service.settings import Settings
-from service.workers import plan
 from tests.library.running import unicap
 from tests.servers import toy_engine, toy_server, unicap_serve, wait_until
 from tests.service.test_rest import assert_problem
 from tests.service.test_workers import ENV, command, linux, post
 from tests.service.toy_service import FATAL
 from tests.toys import ToyEncoder, picture, toy_pipeline
+from unicap.model.contract.errors import EncoderError
+from unicap.model.runtime.hardware import Hardware
+from unicap.service.settings import Settings
+from unicap.service.workers import plan
 
 BUILT = ["sm_75", "sm_80", "sm_90a", "sm_100", "compute_100"]
 

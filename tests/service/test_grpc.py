@@ -10,10 +10,10 @@ from google.protobuf import descriptor_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from model.contract.options import Options
-from service.rpc import unicap_pb2 as pb
 from tests.servers import Gate, toy_server, wait_until
 from tests.toys import ToyEncoder, picture
+from unicap.model.contract.options import Options
+from unicap.service.rpc import unicap_pb2 as pb
 
 IMAGE = picture()
 KEY = [("authorization", "Bearer key")]

@@ -3,13 +3,13 @@ import socket
 import pytest
 from pydantic import ValidationError
 
-from service.core.errors import ServiceError
-from service.rest.hosts import HostCheck
-from service.server import run_loop
-from service.settings import Settings
 from tests.servers import toy_server
 from tests.service.test_rest import assert_problem
 from tests.toys import picture
+from unicap.service.core.errors import ServiceError
+from unicap.service.rest.hosts import HostCheck
+from unicap.service.server import run_loop
+from unicap.service.settings import Settings
 
 FOREIGN = {"Host": "other.example:8000"}
 

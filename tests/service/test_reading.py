@@ -7,18 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from model.contract.reply import TextLine
-from model.contract.sight import Sight
-from model.perception.perceiver import Perceiver
-from service.core.admission import Limit, Tally
-from service.core.errors import ServiceError
-from service.core.reading import Reading
-from service.rpc import unicap_pb2 as pb
 from tests.compat.messages import showing
 from tests.servers import Gate, toy_server, wait_until
 from tests.service.test_grpc import Client
 from tests.service.test_rest import assert_problem
 from tests.toys import picture
+from unicap.model.contract.reply import TextLine
+from unicap.model.contract.sight import Sight
+from unicap.model.perception.perceiver import Perceiver
+from unicap.service.core.admission import Limit, Tally
+from unicap.service.core.errors import ServiceError
+from unicap.service.core.reading import Reading
+from unicap.service.rpc import unicap_pb2 as pb
 
 IMAGE = picture()
 LINE = TextLine("<b>Sign in</b>\r\nİstanbul", (0.0, 0.25, 0.5, 1.0), 0.75)
@@ -101,7 +101,7 @@ def seen_as(monkeypatch):
         need = "helps" if kind == "photo" else "needed"
         monkeypatch.setattr(Perceiver, "need_of_text", lambda *_: need)
         monkeypatch.setattr(Perceiver, "facts", lambda *_: None)
-        monkeypatch.setattr("model.inference.Sight", lambda *fields: Sight(*fields[:3], evidence=True))
+        monkeypatch.setattr("unicap.model.inference.Sight", lambda *fields: Sight(*fields[:3], evidence=True))
 
     return see
 

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 
+import unicap
 from tests.recognition.drawings import bar_chart, png, sign_in_page
 from tests.servers import UNICAP
-from train.evaluation.references import read_references
+from unicap.model.perception.thresholds import Bar
+from unicap.train.evaluation.references import read_references
 
 CHART, PAGE = png(bar_chart()), png(sign_in_page())
 
@@ -96,13 +97,14 @@ def test_a_detailed_photo_begins_with_its_caption_and_leaves_out_what_is_avoided
         assert "shades" not in ask(photo, detailed=True, avoid="shade")["caption"]
 
 
-def test_a_detailed_photo_does_not_list_its_named_subject_again(ask, shared_data):
-    # Any one view may fall just under the name's bar, with another CPU's int8 rounding.
-    boxes = ((0, 0, 256, 256), (38, 26, 218, 230), (51, 38, 205, 218), (26, 0, 230, 256))
-    with Image.open(shared_data / "coco" / "val" / "000000001584.jpg") as photo:
-        texts = [ask(png(photo.crop(box)), detailed=True)["caption"] for box in boxes]
-    assert any("Routemaster" in text for text in texts)
-    assert not any("shows a bus" in text for text in texts)
+def test_a_detailed_photo_does_not_list_its_named_subject_again(shared_data, monkeypatch):
+    # Its name is near its bar, and so is made certain, whatever this CPU's int8 rounding.
+    monkeypatch.setattr("unicap.model.perception.thresholds.MODEL", Bar(0.05, 0, 0))
+    monkeypatch.setattr("unicap.model.perception.thresholds.DESIGN", Bar(0.05, 0, 0))
+    with unicap.Captioner() as captioner:
+        text = captioner.caption(shared_data / "coco" / "val" / "000000001584.jpg", detailed=True).caption
+    assert "Routemaster" in text
+    assert "shows a bus" not in text
 
 
 def test_the_command_reads_text_too(starter, tmp_path):

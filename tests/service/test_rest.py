@@ -11,10 +11,10 @@ from functools import partial
 import pytest
 from PIL import ExifTags, Image
 
-from model.contract.options import Options
-from model.images import MemoryBudget
 from tests.servers import Gate, toy_engine, toy_server, wait_until
 from tests.toys import ToyEncoder, picture, toy_pipeline, toy_pixels
+from unicap.model.contract.options import Options
+from unicap.model.images import MemoryBudget
 
 IMAGE = picture()
 TEXT = base64.b64encode(IMAGE).decode()

@@ -14,13 +14,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.runtime.hardware import Hardware
-from service.core.admission import Tally
-from service.core.engine import Engine
-from service.settings import Settings
-from service.workers.ledger import SharedBudget
-from service.workers.link import Link, PixelReader, PixelWriter
 from tests.toys import ToyTextEncoder, toy_pipeline
+from unicap.model.runtime.hardware import Hardware
+from unicap.service.core.admission import Tally
+from unicap.service.core.engine import Engine
+from unicap.service.settings import Settings
+from unicap.service.workers.ledger import SharedBudget
+from unicap.service.workers.link import Link, PixelReader, PixelWriter
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="several processes need Linux")
 
@@ -88,7 +88,7 @@ def test_the_batch_and_the_queue_follow_the_device():
 def test_connections_are_fitted_to_the_limit_on_open_files():
     code = """
 from resource import *
-from service.ports import affordable_connections
+from unicap.service.ports import affordable_connections
 setrlimit(RLIMIT_NOFILE, (256, 1024))
 print(affordable_connections(100), affordable_connections(4096), getrlimit(RLIMIT_NOFILE))
 """

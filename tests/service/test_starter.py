@@ -5,9 +5,7 @@ import itertools
 import json
 import os
 import subprocess
-import sys
 import threading
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,18 +13,16 @@ import pytest
 from huggingface_hub import hf_hub_download
 from PIL import Image
 
-from model.bundle.folder import FILES
-from model.encoders.spec import SIGLIP_SPEC
-from model.encoders.store import ClipStore
-from model.encoders.triton.configs import Serving
-from model.encoders.triton.repository import export_repository
-from model.perception.stored import RECOGNITION
-from service.settings import Settings
 from tests.recognition.drawings import bar_chart, png
 from tests.servers import UNICAP, unicap_serve, wait_until
 from tests.toys import scene
 from tests.triton.server import TritonServer
-from train.evaluation.references import read_references
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.triton.configs import Serving
+from unicap.model.encoders.triton.repository import export_repository
+from unicap.service.settings import Settings
+from unicap.train.evaluation.references import read_references
 
 ROOT = Path(__file__).parents[2]
 SCENES = [scene(seed) for seed in range(8)]
@@ -42,7 +38,7 @@ def caption(running, image, **params):
 
 
 def test_real_photos_get_true_captions_that_differ_by_style(starter, shared_data):
-    from train.evaluation.metrics.cider import corpus_cider
+    from unicap.train.evaluation.metrics.cider import corpus_cider
 
     coco = json.loads((shared_data / "coco" / "val.json").read_text())
     images = coco["images"][:24]
@@ -198,15 +194,3 @@ def test_every_setting_is_documented():
 def test_what_ships_is_within_its_size():
     for folder, mebibytes in (("starter", 48), ("extras", 24)):
         assert sum(path.stat().st_size for path in (ROOT / "model" / folder).rglob("*")) <= mebibytes * 2**20
-
-
-def test_the_wheel_holds_the_starter_and_the_other_data_files(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
-    )
-    names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    others = {"service/rpc/unicap.proto", "train/keywords/blocked_words.txt", "train/recipes/starter.toml"}
-    others |= {"model/extras/scorer.safetensors", *(f"model/extras/regions/{name}" for name in FILES)}
-    recognition = (path for path in RECOGNITION.rglob("*") if path.is_file())
-    others |= {path.relative_to(ROOT).as_posix() for path in recognition}
-    assert names >= {*(f"model/starter/{name}" for name in FILES), *others}

@@ -13,14 +13,14 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from model.contract.options import Options
-from service.rpc import unicap_pb2 as pb
-from service.settings import Settings
-from service.workers.plan import make_plan
 from tests.servers import unicap_serve, wait_until
 from tests.service.test_grpc import Client
 from tests.service.test_rest import assert_problem
 from tests.toys import picture, toy_pipeline, toy_pixels
+from unicap.model.contract.options import Options
+from unicap.service.rpc import unicap_pb2 as pb
+from unicap.service.settings import Settings
+from unicap.service.workers.plan import make_plan
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="several processes need Linux")
 ENV = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
@@ -28,7 +28,7 @@ QUEUE = 12
 
 
 def command(loader):
-    code = f"from service.cli import main; from tests.service.toy_service import *; main({loader})"
+    code = f"from unicap.service.cli import main; from tests.service.toy_service import *; main({loader})"
     return [sys.executable, "-c", code]
 
 

@@ -34,6 +34,6 @@ def load(settings):
 
 
 def refuse(settings):
-    from model.contract.errors import BundleError
+    from unicap.model.contract.errors import BundleError
 
     raise BundleError("There is no such bundle.")

@@ -3,7 +3,7 @@
 import json
 import os
 
-from train.sources import Sample, Skipped, Source, read_source
+from unicap.train.sources import Sample, Skipped, Source, read_source
 
 
 def write(path, content):

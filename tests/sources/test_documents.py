@@ -1,7 +1,7 @@
 import pytest
 
-from model.contract.errors import DataError
 from tests.sources.reading import read, read_clean, write
+from unicap.model.contract.errors import DataError
 
 COCO = {
     "images": [{"id": 1, "file_name": "a.jpg"}],

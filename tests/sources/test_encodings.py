@@ -4,8 +4,8 @@ import tarfile
 
 import pytest
 
-from model.contract.errors import DataError
 from tests.sources.reading import read, read_clean, write
+from unicap.model.contract.errors import DataError
 
 LAYOUTS = {
     "t.csv": "image,caption\na.jpg,{}\n",

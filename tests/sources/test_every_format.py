@@ -6,12 +6,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from model.contract.errors import DataError
 from tests.sources.reading import json_lines, write
 from tests.sources.test_documents import COCO, KARPATHY
 from tests.sources.test_shards import shard
 from tests.sources.test_tables import CLEAN
-from train.sources import Sample, Source, read_source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources import Sample, Source, read_source
 
 FILES = {
     "t.csv": CLEAN.encode(),

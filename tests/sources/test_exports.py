@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.contract.errors import DataError
-from model.contract.reply import CaptionReply
-from service.bulk.formats import layout_of
-from service.bulk.job import Format
 from tests.sources.reading import json_lines, read, read_clean, write
+from unicap.model.contract.errors import DataError
+from unicap.model.contract.reply import CaptionReply
+from unicap.service.bulk.formats import layout_of
+from unicap.service.bulk.job import Format
 
 PAGE_CSV = '\ufefffile_name,caption,style,edited\r\n"a.jpg","One","s","false"\r\n"b.jpg","Two","s","true"\r\n'
 PAGE_JSONL = json_lines(

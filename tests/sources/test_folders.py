@@ -1,8 +1,8 @@
 import pytest
 
-from model.contract.errors import DataError
 from tests.sources.reading import json_lines, read, read_clean, write
-from train.sources import Sample, Source, read_source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources import Sample, Source, read_source
 
 
 def test_sidecars_of_both_kinds_in_nested_folders(photos):

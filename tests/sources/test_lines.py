@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from model.contract.errors import DataError
 from tests.sources.reading import json_lines, read, read_clean, write
+from unicap.model.contract.errors import DataError
 
 
 def test_plain_text_is_one_sample_a_line(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.contract.errors import DataError
 from tests.sources.reading import read, read_clean, write
+from unicap.model.contract.errors import DataError
 
 MEMBER_BYTES = 1024  # a header and one block
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.contract.errors import DataError
 from tests.sources.reading import read, read_clean, write
+from unicap.model.contract.errors import DataError
 
 CLEAN = 'image,caption\na.jpg,"A café, at night."\nb.jpg,A dog.\na.jpg,Two chairs.\n'
 EXPECTED = [("a.jpg", "A café, at night.", "Two chairs."), ("b.jpg", "A dog.")]

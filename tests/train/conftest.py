@@ -4,10 +4,10 @@ import json
 import pytest
 from PIL import Image, ImageDraw
 
-from model.encoders.store import ClipStore
-from model.runtime.hardware import Hardware
-from train.recipe import load_recipe
-from train.run import run_recipe
+from unicap.model.encoders.store import ClipStore
+from unicap.model.runtime.hardware import Hardware
+from unicap.train.recipe import load_recipe
+from unicap.train.run import run_recipe
 
 COLOURS = ("red", "green", "blue")
 SHAPES = ("circle", "square")

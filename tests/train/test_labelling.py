@@ -14,11 +14,11 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
-from model.bundle.folder import load_manifest
-from model.contract.errors import DataError, UnicapError
 from tests.train.conftest import drawing, train, write_recipe
-from train.labelling.command import label
-from train.sources import Source, read_source
+from unicap.model.bundle.folder import load_manifest
+from unicap.model.contract.errors import DataError, UnicapError
+from unicap.train.labelling.command import label
+from unicap.train.sources import Source, read_source
 
 COLOURS = ("blue", "lime", "red")
 

@@ -7,17 +7,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.bundle.dictionary import Dictionary
-from model.contract.errors import DataError
 from tests.train.conftest import write_wordnet
-from train.data.filters import dangles, screened, stutters
-from train.keywords.dictionary import choose_words, describe_words
-from train.keywords.marks import Marker
-from train.keywords.phrases import Phrases
-from train.keywords.wordnet import WordNet
-from train.recipe import Words
-from train.sources import Sample, Skipped
-from train.text_only.nearest import Nearest
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.contract.errors import DataError
+from unicap.train.data.filters import dangles, screened, stutters
+from unicap.train.keywords.dictionary import choose_words, describe_words
+from unicap.train.keywords.marks import Marker
+from unicap.train.keywords.phrases import Phrases
+from unicap.train.keywords.wordnet import WordNet
+from unicap.train.recipe import Words
+from unicap.train.sources import Sample, Skipped
+from unicap.train.text_only.nearest import Nearest
 
 WORDS = ("bird", "toucan", "owl", "killer whale", "branch", "bath", "sit")
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from train.recipe import MissKind
-from train.scorer.near_misses import near_miss
+from unicap.train.recipe import MissKind
+from unicap.train.scorer.near_misses import near_miss
 
 RICH = "Two women see a man sitting behind a dog in a red hat and a blue coat on a wooden bench."
 

@@ -6,14 +6,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.bundle.dictionary import Dictionary
-from model.contract.errors import DataError
-from train.data.sampler import Sampler, Stream, shuffled
-from train.keywords.dictionary import choose_words
-from train.loop.optimizers import Lamb, learning_rate
-from train.recipe import Stage, Words
-from train.sources import Source
-from train.text_only.text_to_image import Imagination, WordSums
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.contract.errors import DataError
+from unicap.train.data.sampler import Sampler, Stream, shuffled
+from unicap.train.keywords.dictionary import choose_words
+from unicap.train.loop.optimizers import Lamb, learning_rate
+from unicap.train.recipe import Stage, Words
+from unicap.train.sources import Source
+from unicap.train.text_only.text_to_image import Imagination, WordSums
 
 
 @given(st.integers(1, 300), st.text(max_size=3))

@@ -10,13 +10,13 @@ import pytest
 from safetensors import safe_open
 
 import train as train_package
-from model.bundle.folder import REGIONS, STARTER, load_manifest
-from model.contract.errors import DataError
-from model.encoders.spec import SIGLIP
-from model.network import PRESETS
-from model.scoring.metric import SCORER
 from tests.train.conftest import drawing, history, train, write_recipe
-from train.recipe import DECODING, ScorerStage, load_recipe
+from unicap.model.bundle.folder import REGIONS, STARTER, load_manifest
+from unicap.model.contract.errors import DataError
+from unicap.model.encoders.spec import SIGLIP
+from unicap.model.network import PRESETS
+from unicap.model.scoring.metric import SCORER
+from unicap.train.recipe import DECODING, ScorerStage, load_recipe
 
 RECIPES = Path(train_package.__file__).with_name("recipes")
 MINIMAL = 'name = "x"\n[training]\nsteps = 1\n[[sources]]\npath = "photos"\n'

@@ -11,28 +11,28 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from model.bundle.folder import STARTER, load_bundle
-from model.contract.errors import BundleError, DataError
-from model.contract.facts import Name
-from model.contract.options import Options
-from model.contract.reply import Keyword
-from model.encoders.local import local_encoder
-from model.encoders.spec import SIGLIP_SPEC
-from model.encoders.store import ClipStore
-from model.images import decode_image
-from model.runtime.hardware import Hardware
-from model.scoring.metric import load_metric, prompted
-from model.search.generator import Generator
 from tests.servers import wait_until
 from tests.toys import WholePipeline
 from tests.train.conftest import COLOURS, SHAPES, drawing, history, train, write_recipe, write_wordnet
-from train import cli
-from train.cli import add_words
-from train.data.cache import FeatureCache, image_digest
-from train.evaluation.references import read_references
-from train.new_style import add_style
-from train.objectives.scst import reward_words
-from train.sources import Source
+from unicap.model.bundle.folder import STARTER, load_bundle
+from unicap.model.contract.errors import BundleError, DataError
+from unicap.model.contract.facts import Name
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import Keyword
+from unicap.model.encoders.local import local_encoder
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.encoders.store import ClipStore
+from unicap.model.images import decode_image
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.scoring.metric import load_metric, prompted
+from unicap.model.search.generator import Generator
+from unicap.train import cli
+from unicap.train.cli import add_words
+from unicap.train.data.cache import FeatureCache, image_digest
+from unicap.train.evaluation.references import read_references
+from unicap.train.new_style import add_style
+from unicap.train.objectives.scst import reward_words
+from unicap.train.sources import Source
 
 NAMES = [(colour, shape) for colour in COLOURS for shape in SHAPES]
 CPU = Hardware.choose("cpu")
@@ -95,7 +95,7 @@ def test_a_run_keeps_its_best_checkpoint_its_curves_and_a_list_of_what_it_skippe
 
 def test_a_later_worse_score_does_not_replace_the_best(data, tmp_path, monkeypatch):
     scores = iter([10.0, 30.0, 20.0])
-    monkeypatch.setattr("train.task.corpus_cider", lambda *_: next(scores))
+    monkeypatch.setattr("unicap.train.task.corpus_cider", lambda *_: next(scores))
     text = f'[validation]\npath = "{data.as_posix()}/shapes"\n[training]\nvalidate_every = 2'
     best = load_bundle(train(write_recipe(tmp_path / "a", data / "small.toml", text)))
     at_four = load_bundle(train(write_recipe(tmp_path / "b", data / "small.toml", "[training]\nsteps = 4")))

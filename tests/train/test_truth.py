@@ -5,10 +5,10 @@ import json
 import pytest
 import torch
 
-from model.bundle.folder import load_bundle
-from model.contract.errors import DataError
 from tests.train.conftest import COLOURS, SHAPES, history, train, write_recipe
-from train.loop.averaging import averaged
+from unicap.model.bundle.folder import load_bundle
+from unicap.model.contract.errors import DataError
+from unicap.train.loop.averaging import averaged
 
 
 def test_scst_learns_to_name_fewer_objects_that_are_not_there(data, trained, tmp_path):

@@ -7,10 +7,10 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from model.encoders.store import ClipStore
-from model.encoders.towers import describe_clip
-from model.encoders.triton.configs import Serving
-from model.encoders.triton.repository import export_repository
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.towers import describe_clip
+from unicap.model.encoders.triton.configs import Serving
+from unicap.model.encoders.triton.repository import export_repository
 
 TINY = {
     "embed_dim": 24,

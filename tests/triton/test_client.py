@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from tritonclient.grpc import InferenceServerClient
 
-from model.contract.errors import EncoderError, EncoderUnavailableError
-from model.encoders.features import pool_grid
-from model.encoders.onnx_encoder import OnnxImageEncoder
-from model.encoders.store import ClipStore
-from model.encoders.triton.client import TritonImageEncoder
-from model.encoders.triton.configs import Serving
-from model.encoders.triton.repository import export_repository
 from tests.triton.dns import name_server
 from tests.triton.server import CHECKOUT, TritonServer, eventually
+from unicap.model.contract.errors import EncoderError, EncoderUnavailableError
+from unicap.model.encoders.features import pool_grid
+from unicap.model.encoders.onnx_encoder import OnnxImageEncoder
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.triton.client import TritonImageEncoder
+from unicap.model.encoders.triton.configs import Serving
+from unicap.model.encoders.triton.repository import export_repository
 
 
 @pytest.fixture

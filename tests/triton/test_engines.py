@@ -9,9 +9,9 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from model.encoders.triton.build_engines import mean_cosine
-from model.encoders.triton.configs import model_version
 from tests.triton.server import find_tritonserver
+from unicap.model.encoders.triton.build_engines import mean_cosine
+from unicap.model.encoders.triton.configs import model_version
 
 TRTEXEC = """#!/bin/sh
 echo "$@" >> "$0.calls"

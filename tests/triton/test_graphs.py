@@ -7,12 +7,12 @@ import pytest
 import torch
 from onnx import TensorProto
 
-from model.contract.errors import EncoderError
-from model.encoders.export.half_graph import to_half
-from model.encoders.export.towers import trace
-from model.encoders.towers import TextTower, load_clip, load_tokenizer
 from tests.triton.conftest import TINY
 from tests.triton.tensorrt_support import unsupported
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders.export.half_graph import to_half
+from unicap.model.encoders.export.towers import trace
+from unicap.model.encoders.towers import TextTower, load_clip, load_tokenizer
 
 TOLERANCES = [("exact", 1e-5), ("half", 1e-2)]
 

@@ -7,14 +7,14 @@ from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2 as pb
 from typer.testing import CliRunner
 
-from model.bundle.folder import Manifest
-from model.contract.errors import BundleError, EncoderError
-from model.encoders.store import ClipStore
-from model.encoders.triton.configs import FINGERPRINT, Serving, model_version
-from model.encoders.triton.repository import export_repository
-from model.network import Architecture
-from service.commands.export import export
 from tests.triton.conftest import AS_EXPORTED
+from unicap.model.bundle.folder import Manifest
+from unicap.model.contract.errors import BundleError, EncoderError
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.triton.configs import FINGERPRINT, Serving, model_version
+from unicap.model.encoders.triton.repository import export_repository
+from unicap.model.network import Architecture
+from unicap.service.commands.export import export
 
 TYPES = {
     onnx.TensorProto.UINT8: pb.TYPE_UINT8,

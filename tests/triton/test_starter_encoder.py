@@ -6,15 +6,15 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from model.contract.errors import EncoderBusyError
-from model.encoders.features import pool_grid
-from model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
-from model.encoders.spec import SIGLIP_SPEC
-from model.encoders.store import ClipStore
-from model.encoders.triton.client import TritonImageEncoder, TritonTextEncoder
-from model.encoders.triton.configs import Serving
-from model.encoders.triton.repository import export_repository
 from tests.triton.server import TritonServer
+from unicap.model.contract.errors import EncoderBusyError
+from unicap.model.encoders.features import pool_grid
+from unicap.model.encoders.onnx_encoder import OnnxImageEncoder, OnnxTextEncoder
+from unicap.model.encoders.spec import SIGLIP_SPEC
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.triton.client import TritonImageEncoder, TritonTextEncoder
+from unicap.model.encoders.triton.configs import Serving
+from unicap.model.encoders.triton.repository import export_repository
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from model.contract.errors import EncoderError
-from model.encoders.onnx_encoder import OnnxImageEncoder
-from model.encoders.towers import describe_clip, load_image_tower, load_text_tower
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders.onnx_encoder import OnnxImageEncoder
+from unicap.model.encoders.towers import describe_clip, load_image_tower, load_text_tower
 
 DAMAGE = {
     "empty": lambda whole: b"",

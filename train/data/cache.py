@@ -12,11 +12,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from model.contract.arrays import Precision
-from model.contract.errors import DataError
-from model.encoders.features import ImageFeatures
-from model.encoders.spec import ClipSpec
-from model.encoders.store import graph_id
+from unicap.model.contract.arrays import Precision
+from unicap.model.contract.errors import DataError
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.spec import ClipSpec
+from unicap.model.encoders.store import graph_id
 
 _FORMAT = 1
 _SCHEMA = """

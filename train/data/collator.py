@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.bundle.folder import Bundle
-from model.contract.arrays import Floats
-from model.encoders.features import ImageFeatures
-from model.network import Prompt
-from model.perception.keywords import KeywordIndex
-from model.search.generator import Generator
-from model.text.sentences import training_text
-from model.text.tokenizer import END
-from train.data.workspace import Workspace
-from train.keywords.marks import Marked
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.arrays import Floats
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.network import Prompt
+from unicap.model.perception.keywords import KeywordIndex
+from unicap.model.search.generator import Generator
+from unicap.model.text.sentences import training_text
+from unicap.model.text.tokenizer import END
+from unicap.train.data.workspace import Workspace
+from unicap.train.keywords.marks import Marked
 
 # How far a query moves toward a word that was swapped in, so that the other keywords suit that word.
 _PULL = 0.15

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.bundle.folder import SourceRecord
-from model.contract.errors import DataError
-from model.text.escaping import as_unicode
-from train.sources import Sample, Skipped
+from unicap.model.bundle.folder import SourceRecord
+from unicap.model.contract.errors import DataError
+from unicap.model.text.escaping import as_unicode
+from unicap.train.sources import Sample, Skipped
 
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sources (

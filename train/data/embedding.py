@@ -6,13 +6,13 @@ from functools import cached_property
 
 import torch
 
-from model.contract.arrays import Floats
-from model.encoders.local import local_text_encoder
-from model.encoders.spec import ClipSpec, TextEncoder
-from model.encoders.store import ClipStore
-from model.runtime.hardware import Hardware
-from train.data.cache import FeatureCache
-from train.progress import progress_bar
+from unicap.model.contract.arrays import Floats
+from unicap.model.encoders.local import local_text_encoder
+from unicap.model.encoders.spec import ClipSpec, TextEncoder
+from unicap.model.encoders.store import ClipStore
+from unicap.model.runtime.hardware import Hardware
+from unicap.train.data.cache import FeatureCache
+from unicap.train.progress import progress_bar
 
 
 class Embedder:

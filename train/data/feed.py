@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from model.encoders.features import ImageFeatures
-from train.data.corpus import Example
-from train.data.workspace import Workspace
-from train.text_only.stand_ins import TextOnly
+from unicap.model.encoders.features import ImageFeatures
+from unicap.train.data.corpus import Example
+from unicap.train.data.workspace import Workspace
+from unicap.train.text_only.stand_ins import TextOnly
 
 
 @dataclass(frozen=True)

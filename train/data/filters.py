@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from model.text.sentences import DANGLING, FUNCTION_WORDS
-from train.evaluation.metrics.words import ngrams, tokenize
-from train.sources import Sample, Skipped
+from unicap.model.text.sentences import DANGLING, FUNCTION_WORDS
+from unicap.train.evaluation.metrics.words import ngrams, tokenize
+from unicap.train.sources import Sample, Skipped
 
 
 def stutters(caption: str) -> bool:

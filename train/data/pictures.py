@@ -9,15 +9,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 from torch import Tensor
 
-from model.contract.arrays import Pixels
-from model.contract.errors import DataError, ImageError
-from model.encoders.features import ImageFeatures, pool_grid
-from model.encoders.spec import ClipSpec, ImageEncoder
-from model.images import decode_image
-from model.runtime.hardware import Hardware
-from train.data.cache import FeatureCache, image_digest
-from train.data.corpus import Checked, Corpus
-from train.sources import Sample, Skipped
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.errors import DataError, ImageError
+from unicap.model.encoders.features import ImageFeatures, pool_grid
+from unicap.model.encoders.spec import ClipSpec, ImageEncoder
+from unicap.model.images import decode_image
+from unicap.model.runtime.hardware import Hardware
+from unicap.train.data.cache import FeatureCache, image_digest
+from unicap.train.data.corpus import Checked, Corpus
+from unicap.train.sources import Sample, Skipped
 
 _GPU_BATCH = 64
 

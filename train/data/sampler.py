@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model.contract.errors import DataError
+from unicap.model.contract.errors import DataError
 
 
 @dataclass(frozen=True)

@@ -11,30 +11,30 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from model.contract.arrays import Precision
-from model.contract.errors import DataError
-from model.encoders.local import local_encoder
-from model.encoders.merging import MergingTower
-from model.encoders.spec import ClipSpec, ImageEncoder
-from model.encoders.store import ClipStore
-from model.encoders.torch_encoder import TorchImageEncoder
-from model.encoders.towers import load_image_tower
-from model.runtime.hardware import Hardware
-from model.text.escaping import as_cell, as_line
-from train.data.cache import FeatureCache, cache_name, image_digest
-from train.data.corpus import Checked, Corpus, Example
-from train.data.embedding import Embedder
-from train.data.filters import screened
-from train.data.pictures import Pictures, View
-from train.data.sampler import Stream
-from train.evaluation.metrics.objects import ObjectLabels
-from train.keywords.wordnet import WordNet
-from train.loop.parallel import World
-from train.progress import say, tracked
-from train.recipe import HUMAN, Recipe
-from train.sources import Sample, Skipped, read_source
-from train.sources.reader import is_model_labelled
-from train.sources.source import MODEL_LABELLED
+from unicap.model.contract.arrays import Precision
+from unicap.model.contract.errors import DataError
+from unicap.model.encoders.local import local_encoder
+from unicap.model.encoders.merging import MergingTower
+from unicap.model.encoders.spec import ClipSpec, ImageEncoder
+from unicap.model.encoders.store import ClipStore
+from unicap.model.encoders.torch_encoder import TorchImageEncoder
+from unicap.model.encoders.towers import load_image_tower
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.text.escaping import as_cell, as_line
+from unicap.train.data.cache import FeatureCache, cache_name, image_digest
+from unicap.train.data.corpus import Checked, Corpus, Example
+from unicap.train.data.embedding import Embedder
+from unicap.train.data.filters import screened
+from unicap.train.data.pictures import Pictures, View
+from unicap.train.data.sampler import Stream
+from unicap.train.evaluation.metrics.objects import ObjectLabels
+from unicap.train.keywords.wordnet import WordNet
+from unicap.train.loop.parallel import World
+from unicap.train.progress import say, tracked
+from unicap.train.recipe import HUMAN, Recipe
+from unicap.train.sources import Sample, Skipped, read_source
+from unicap.train.sources.reader import is_model_labelled
+from unicap.train.sources.source import MODEL_LABELLED
 
 Screen = Callable[[Iterable[Sample | Skipped]], Iterable[Sample | Skipped]]
 

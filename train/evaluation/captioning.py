@@ -3,18 +3,18 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 
-from model.api.client import Client, Failure, Retry, caption_in_order
-from model.contract.arrays import Pixels
-from model.contract.errors import DataError, ImageError
-from model.contract.options import Options
-from model.contract.reply import CaptionReply
-from model.contract.sight import Sight
-from model.images import decode_image, decode_whole
-from model.perception.text.reader import READING_SIDE, TextReader
-from model.pipeline import Lines, Pipeline
-from train.evaluation.references import BenchmarkImage, Photos, Result
-from train.evaluation.settings import Settings
-from train.progress import say, tracked
+from unicap.model.api.client import Client, Failure, Retry, caption_in_order
+from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.errors import DataError, ImageError
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import CaptionReply
+from unicap.model.contract.sight import Sight
+from unicap.model.images import decode_image, decode_whole
+from unicap.model.perception.text.reader import READING_SIDE, TextReader
+from unicap.model.pipeline import Lines, Pipeline
+from unicap.train.evaluation.references import BenchmarkImage, Photos, Result
+from unicap.train.evaluation.settings import Settings
+from unicap.train.progress import say, tracked
 
 _SKIPS_TO_LIST = 10
 
@@ -48,11 +48,11 @@ def _caption_locally(
     settings: Settings, images: Iterator[bytes | Failure]
 ) -> Iterator[CaptionReply | Failure]:
     # Imported here, so that only a bundle pays the seconds that torch takes to load.
-    from model.bundle.folder import load_bundle
-    from model.encoders.local import local_encoder
-    from model.encoders.store import ClipStore
-    from model.inference import Inference
-    from model.runtime.hardware import Hardware
+    from unicap.model.bundle.folder import load_bundle
+    from unicap.model.encoders.local import local_encoder
+    from unicap.model.encoders.store import ClipStore
+    from unicap.model.inference import Inference
+    from unicap.model.runtime.hardware import Hardware
 
     bundle, hardware = load_bundle(settings.bundle), Hardware.choose(settings.device, settings.precision)
     spec = bundle.manifest.clip

@@ -5,14 +5,14 @@ import json
 from rich.console import Console
 from rich.table import Column, Table
 
-from train.evaluation.settings import Settings
-from train.flags import flags_from
+from unicap.train.evaluation.settings import Settings
+from unicap.train.flags import flags_from
 
 
 @flags_from(Settings)
 def evaluate(settings: Settings) -> None:
     """Score a results file, a bundle or a running service with the field's metrics."""
-    from train.evaluation.run import run_evaluation
+    from unicap.train.evaluation.run import run_evaluation
 
     scores = run_evaluation(settings)
     if settings.as_json:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from model.contract.errors import DataError, ImageError
-from train.sources.decoding import read_json
-from train.sources.folder_index import open_index
-from train.sources.formats.documents import coco_rows, id_key, karpathy_rows
-from train.sources.locating import find_root, locate
-from train.sources.rows import Row
+from unicap.model.contract.errors import DataError, ImageError
+from unicap.train.sources.decoding import read_json
+from unicap.train.sources.folder_index import open_index
+from unicap.train.sources.formats.documents import coco_rows, id_key, karpathy_rows
+from unicap.train.sources.locating import find_root, locate
+from unicap.train.sources.rows import Row
 
 _NAMES_TO_TRY = 50
 

@@ -7,10 +7,10 @@ from html import escape
 
 from PIL import Image
 
-from model.contract.errors import ImageError
-from model.images import decode_whole
-from train.evaluation.metrics import Scorecard
-from train.evaluation.references import Photos, Result
+from unicap.model.contract.errors import ImageError
+from unicap.model.images import decode_whole
+from unicap.train.evaluation.metrics import Scorecard
+from unicap.train.evaluation.references import Photos, Result
 
 _MOST_IMAGES = 500
 _SIDE = 256

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from model.contract.errors import DataError
-from model.runtime.files import atomic_path
-from train.evaluation.captioning import caption_all
-from train.evaluation.metrics import MetricName, Scorecard
-from train.evaluation.metrics.suite import MetricSuite
-from train.evaluation.references import Photos, read_references, read_results
-from train.evaluation.report import render_report
-from train.evaluation.settings import Settings
-from train.progress import say
+from unicap.model.contract.errors import DataError
+from unicap.model.runtime.files import atomic_path
+from unicap.train.evaluation.captioning import caption_all
+from unicap.train.evaluation.metrics import MetricName, Scorecard
+from unicap.train.evaluation.metrics.suite import MetricSuite
+from unicap.train.evaluation.references import Photos, read_references, read_results
+from unicap.train.evaluation.report import render_report
+from unicap.train.evaluation.settings import Settings
+from unicap.train.progress import say
 
 
 def run_evaluation(settings: Settings) -> Scorecard:

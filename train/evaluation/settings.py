@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from model.contract.errors import OptionError
-from model.contract.options import Options, parse_options
-from train.evaluation.metrics import MetricChoice, MetricName
-from train.evaluation.metrics.entities import TAGGER
-from train.flags import STARTER, ClipDir, Encoding
+from unicap.model.contract.errors import OptionError
+from unicap.model.contract.options import Options, parse_options
+from unicap.train.evaluation.metrics import MetricChoice, MetricName
+from unicap.train.evaluation.metrics.entities import TAGGER
+from unicap.train.flags import STARTER, ClipDir, Encoding
 
 
 @dataclass(frozen=True, repr=False)

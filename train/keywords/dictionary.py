@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import regex
 
-from model.bundle.dictionary import Traits
-from model.contract.errors import DataError
-from model.text.sentences import FUNCTION_WORDS
-from model.text.tokenizer import Tokenizer
-from train.keywords.phrases import Phrases
-from train.keywords.wordnet import WordNet
-from train.recipe import Words
-from train.sources import Sample, read_source
-from train.sources.decoding import read_text
+from unicap.model.bundle.dictionary import Traits
+from unicap.model.contract.errors import DataError
+from unicap.model.text.sentences import FUNCTION_WORDS
+from unicap.model.text.tokenizer import Tokenizer
+from unicap.train.keywords.phrases import Phrases
+from unicap.train.keywords.wordnet import WordNet
+from unicap.train.recipe import Words
+from unicap.train.sources import Sample, read_source
+from unicap.train.sources.decoding import read_text
 
 NAMES_MODEL = "dslim/bert-base-NER"
 
@@ -42,10 +42,12 @@ def choose_words(config: Words, wordnet: WordNet | None = None) -> list[str]:
         for caption in sample.captions
     )
     mined = mine_words(texts, config.min_count, config.remove_names)
-    _, *paragraphs = files("train.keywords").joinpath("blocked_words.txt").read_text("utf-8").split("\n\n")
+    _, *paragraphs = (
+        files("unicap.train.keywords").joinpath("blocked_words.txt").read_text("utf-8").split("\n\n")
+    )
     slurs, judgments = (set(paragraph.split()) for paragraph in paragraphs)
 
-    unsaid = set(files("train.keywords").joinpath("unsaid_words.txt").read_text("utf-8").splitlines())
+    unsaid = set(files("unicap.train.keywords").joinpath("unsaid_words.txt").read_text("utf-8").splitlines())
 
     def allowed(word: str) -> bool:
         names_a_thing = " " in word and wordnet is not None and wordnet.thing(word, usually=True) is not None

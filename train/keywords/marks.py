@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from model.bundle.dictionary import Dictionary
-from model.text.sentences import FUNCTION_WORDS
-from train.keywords.phrases import Mention, Phrases
-from train.keywords.wordnet import WordNet
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.text.sentences import FUNCTION_WORDS
+from unicap.train.keywords.phrases import Mention, Phrases
+from unicap.train.keywords.wordnet import WordNet
 
 _FEWEST_KINDS = 12  # A noun with fewer kinds is swapped for its neighbours under a broader one.
 _MOST_KINDS = 2500  # "Object" is no clue to where a word belongs.

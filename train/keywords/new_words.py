@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from model.bundle.dictionary import Traits
-from model.bundle.folder import Bundle
-from model.contract.errors import DataError
-from model.contract.proper_name import ProperName
-from model.perception.stored import RECOGNITION, read_names
-from train.data.embedding import Embedder
-from train.sources.decoding import read_text
+from unicap.model.bundle.dictionary import Traits
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.perception.stored import RECOGNITION, read_names
+from unicap.train.data.embedding import Embedder
+from unicap.train.sources.decoding import read_text
 
 _ARTICLES = ("the", "a", "an", "")
 _COLUMNS = ("name", "article", "kind")

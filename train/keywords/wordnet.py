@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.contract.errors import DataError
-from train.sources.decoding import read_text
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.decoding import read_text
 
 # WordNet's lexicographer files for animals, artifacts, foods, natural objects and plants.
 _THINGS = frozenset({"05", "06", "13", "17", "20"})

@@ -9,17 +9,17 @@ from pathlib import Path
 import typer
 from PIL import Image
 
-from model.api.client import Failure
-from model.contract.errors import DataError, ImageError
-from model.images import decode_whole
-from model.text.escaping import as_line
-from train.flags import flags_from
-from train.labelling.labels import LabelFile
-from train.labelling.settings import LabelSettings
-from train.labelling.teacher import Teacher
-from train.progress import say, tracked
-from train.sources.folder_index import open_index
-from train.sources.formats.sidecars import find_images
+from unicap.model.api.client import Failure
+from unicap.model.contract.errors import DataError, ImageError
+from unicap.model.images import decode_whole
+from unicap.model.text.escaping import as_line
+from unicap.train.flags import flags_from
+from unicap.train.labelling.labels import LabelFile
+from unicap.train.labelling.settings import LabelSettings
+from unicap.train.labelling.teacher import Teacher
+from unicap.train.progress import say, tracked
+from unicap.train.sources.folder_index import open_index
+from unicap.train.sources.formats.sidecars import find_images
 
 _MOST_REFUSALS_AT_FIRST = 50
 
@@ -86,11 +86,11 @@ def _open(path: Path, side: int) -> Image.Image | Failure:
 
 def _open_teacher(settings: LabelSettings) -> Teacher:
     if settings.url:
-        from train.labelling.server import ServerTeacher
+        from unicap.train.labelling.server import ServerTeacher
 
         return ServerTeacher(settings.url, settings)
-    from train.labelling.local import LocalTeacher
-    from train.labelling.tuning import tuned_teacher
+    from unicap.train.labelling.local import LocalTeacher
+    from unicap.train.labelling.tuning import tuned_teacher
 
     return (
         tuned_teacher(settings.tune_on, settings)

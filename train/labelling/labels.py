@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from model.contract.errors import DataError
-from train.sources.source import MODEL_LABELLED
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.source import MODEL_LABELLED
 
 _START = json.dumps({"origin": MODEL_LABELLED}).removesuffix("}").encode()
 

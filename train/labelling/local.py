@@ -8,10 +8,10 @@ import transformers
 from PIL.Image import Image
 from torch import Tensor
 
-from model.contract.errors import DataError
-from model.runtime.hardware import Hardware
-from train.labelling.settings import PROMPT, LabelSettings
-from train.labelling.teacher import finished_part
+from unicap.model.contract.errors import DataError
+from unicap.model.runtime.hardware import Hardware
+from unicap.train.labelling.settings import PROMPT, LabelSettings
+from unicap.train.labelling.teacher import finished_part
 
 
 class LocalTeacher:

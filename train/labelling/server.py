@@ -11,11 +11,11 @@ import openai
 from openai.types.chat import ChatCompletionUserMessageParam
 from PIL.Image import Image
 
-from model.api.client import UNUSABLE_PROXY, Failure, base_url, bearer
-from model.api.pacing import BusyError, Retry, retry_after
-from model.contract.errors import UnicapError
-from train.labelling.settings import PROMPT, LabelSettings
-from train.labelling.teacher import finished_part
+from unicap.model.api.client import UNUSABLE_PROXY, Failure, base_url, bearer
+from unicap.model.api.pacing import BusyError, Retry, retry_after
+from unicap.model.contract.errors import UnicapError
+from unicap.train.labelling.settings import PROMPT, LabelSettings
+from unicap.train.labelling.teacher import finished_part
 
 _BUSY = (408, 429, 502, 503, 504)
 _THIS_PICTURE = (400, 413, 415, 422, 500)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from model.contract.errors import OptionError
-from train.flags import Device, Encoding
+from unicap.model.contract.errors import OptionError
+from unicap.train.flags import Device, Encoding
 
 PROMPT = "Write a one-sentence caption for this image."
 

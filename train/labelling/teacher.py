@@ -6,7 +6,7 @@ from typing import Protocol
 
 from PIL.Image import Image
 
-from model.api.client import Failure
+from unicap.model.api.client import Failure
 
 
 class Teacher(Protocol):

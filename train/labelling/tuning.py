@@ -13,14 +13,14 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from model.contract.errors import DataError, ImageError
-from model.images import decode_whole
-from model.runtime.files import atomic_path
-from model.text.escaping import as_line
-from train.labelling.local import LocalTeacher
-from train.labelling.settings import LabelSettings
-from train.progress import progress_bar, say
-from train.sources import Sample, Source, read_source
+from unicap.model.contract.errors import DataError, ImageError
+from unicap.model.images import decode_whole
+from unicap.model.runtime.files import atomic_path
+from unicap.model.text.escaping import as_line
+from unicap.train.labelling.local import LocalTeacher
+from unicap.train.labelling.settings import LabelSettings
+from unicap.train.progress import progress_bar, say
+from unicap.train.sources import Sample, Source, read_source
 
 _IGNORED = -100  # The label that transformers leaves out of the loss.
 _RECORD = "unicap.json"

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from model.runtime.files import atomic_path
+from unicap.model.runtime.files import atomic_path
 
 
 def averaged(weights: dict[str, Tensor], step: int, count: int, folder: Path) -> dict[str, Tensor]:

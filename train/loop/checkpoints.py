@@ -10,9 +10,9 @@ from torch import nn
 from torch.distributed.checkpoint.state_dict import StateDictOptions, get_state_dict, set_optimizer_state_dict
 from torch.optim import Optimizer
 
-from model.contract.errors import DataError
-from model.runtime.files import atomic_path
-from train.loop.parallel import World
+from unicap.model.contract.errors import DataError
+from unicap.model.runtime.files import atomic_path
+from unicap.train.loop.parallel import World
 
 _FORMAT = 1
 

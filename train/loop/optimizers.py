@@ -7,8 +7,8 @@ import torch
 from torch import nn
 from torch.optim import AdamW, Optimizer
 
-from train.loop.parallel import whole
-from train.recipe import Stage
+from unicap.train.loop.parallel import whole
+from unicap.train.recipe import Stage
 
 _BETAS = (0.9, 0.98)
 

@@ -12,7 +12,7 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.distributed.device_mesh import init_device_mesh
 
-from model.network import Captioner
+from unicap.model.network import Captioner
 
 T = TypeVar("T")
 

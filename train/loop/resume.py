@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from model.bundle.folder import Manifest
-from model.contract.errors import DataError
-from model.runtime.files import atomic_path
-from train.recipe import DECODING, Recipe, Stage
+from unicap.model.bundle.folder import Manifest
+from unicap.model.contract.errors import DataError
+from unicap.model.runtime.files import atomic_path
+from unicap.train.recipe import DECODING, Recipe, Stage
 
 _PACE = frozenset({"steps", "checkpoint_every", "validate_every", "micro_batch_size", "cpu_offload"})
 

@@ -12,17 +12,17 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from model.bundle.folder import Bundle, save_bundle
-from model.contract.errors import DataError
-from model.network import Captioner
-from train.data.sampler import Sampler
-from train.loop.averaging import averaged, blended
-from train.loop.checkpoints import Position, load_checkpoint, restore_moments, save_checkpoint
-from train.loop.history import History
-from train.loop.optimizers import learning_rate, make_optimizer
-from train.loop.parallel import World, whole
-from train.progress import progress_bar, say
-from train.recipe import Stage
+from unicap.model.bundle.folder import Bundle, save_bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.network import Captioner
+from unicap.train.data.sampler import Sampler
+from unicap.train.loop.averaging import averaged, blended
+from unicap.train.loop.checkpoints import Position, load_checkpoint, restore_moments, save_checkpoint
+from unicap.train.loop.history import History
+from unicap.train.loop.optimizers import learning_rate, make_optimizer
+from unicap.train.loop.parallel import World, whole
+from unicap.train.progress import progress_bar, say
+from unicap.train.recipe import Stage
 
 VALIDATION_SCORE = "validation_cider"
 

@@ -5,13 +5,13 @@ from random import Random
 
 from torch import Tensor
 
-from model.bundle.folder import Bundle
-from model.encoders.features import ImageFeatures
-from model.network import Captioner
-from train.data.collator import Collator, Inputs
-from train.data.feed import Draw, Feed
-from train.keywords.marks import Marked, Marker
-from train.recipe import CrossEntropyStage
+from unicap.model.bundle.folder import Bundle
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.network import Captioner
+from unicap.train.data.collator import Collator, Inputs
+from unicap.train.data.feed import Draw, Feed
+from unicap.train.keywords.marks import Marked, Marker
+from unicap.train.recipe import CrossEntropyStage
 
 
 class CrossEntropy:

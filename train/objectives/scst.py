@@ -10,21 +10,21 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from model.bundle.folder import Bundle
-from model.contract.errors import DataError
-from model.contract.options import Options
-from model.encoders.features import ImageFeatures
-from model.network import Captioner
-from model.search.generator import Generator
-from model.text.tokenizer import END
-from train.data.feed import Draw, Feed, split_evenly
-from train.data.sampler import Sampler
-from train.evaluation.metrics.cider import CiderD
-from train.evaluation.metrics.objects import ObjectNames
-from train.evaluation.metrics.words import tokenize
-from train.loop.parallel import whole
-from train.objectives.cross_entropy import CrossEntropy
-from train.recipe import CrossEntropyStage, ScstStage
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.contract.options import Options
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.network import Captioner
+from unicap.model.search.generator import Generator
+from unicap.model.text.tokenizer import END
+from unicap.train.data.feed import Draw, Feed, split_evenly
+from unicap.train.data.sampler import Sampler
+from unicap.train.evaluation.metrics.cider import CiderD
+from unicap.train.evaluation.metrics.objects import ObjectNames
+from unicap.train.evaluation.metrics.words import tokenize
+from unicap.train.loop.parallel import whole
+from unicap.train.objectives.cross_entropy import CrossEntropy
+from unicap.train.recipe import CrossEntropyStage, ScstStage
 
 _DOCUMENTS = 30_000  # The reward's word frequencies come from the references of this many examples.
 _CHUNK = 512

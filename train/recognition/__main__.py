@@ -11,32 +11,32 @@ import torch
 import typer
 from torch import Tensor
 
-from model.bundle.folder import STARTER, load_bundle
-from model.contract.errors import DataError
-from model.contract.things import Seen
-from model.encoders.features import ImageFeatures, pool_grid
-from model.encoders.local import local_encoder
-from model.encoders.spec import ClipSpec
-from model.encoders.store import ClipStore
-from model.images import decode_image
-from model.perception.recognizer import Recognizer
-from model.perception.stored import RECOGNITION, embedded_texts, read_things, texts_digest
-from model.runtime.hardware import Hardware
-from model.writers.reliability import Calibration
-from train.data.cache import FeatureCache, image_digest
-from train.data.embedding import Embedder
-from train.evaluation.metrics.objects import ObjectNames
-from train.keywords.wordnet import WordNet
-from train.recognition.broader import broader_lines
-from train.recognition.calibration import (
+from unicap.model.bundle.folder import STARTER, load_bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.contract.things import Seen
+from unicap.model.encoders.features import ImageFeatures, pool_grid
+from unicap.model.encoders.local import local_encoder
+from unicap.model.encoders.spec import ClipSpec
+from unicap.model.encoders.store import ClipStore
+from unicap.model.images import decode_image
+from unicap.model.perception.recognizer import Recognizer
+from unicap.model.perception.stored import RECOGNITION, embedded_texts, read_things, texts_digest
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.writers.reliability import Calibration
+from unicap.train.data.cache import FeatureCache, image_digest
+from unicap.train.data.embedding import Embedder
+from unicap.train.evaluation.metrics.objects import ObjectNames
+from unicap.train.keywords.wordnet import WordNet
+from unicap.train.recognition.broader import broader_lines
+from unicap.train.recognition.calibration import (
     VERDICTS,
     fit_calibration,
     read_verdicts,
     with_new_signs,
     write_verdicts,
 )
-from train.recognition.head import choose_things, train_head
-from train.recognition.photos import named_sources, read_photos
+from unicap.train.recognition.head import choose_things, train_head
+from unicap.train.recognition.photos import named_sources, read_photos
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from train.keywords.wordnet import WordNet
+from unicap.train.keywords.wordnet import WordNet
 
 # Each term. Where its own first sense is another, a word with the right sense follows a colon.
 _TERMS = """

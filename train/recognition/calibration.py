@@ -11,10 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.contract.errors import DataError
-from model.contract.things import Seen
-from model.writers.reliability import Calibration, Signs, heads_signs
-from train.progress import tracked
+from unicap.model.contract.errors import DataError
+from unicap.model.contract.things import Seen
+from unicap.model.writers.reliability import Calibration, Signs, heads_signs
+from unicap.train.progress import tracked
 
 VERDICTS = Path(__file__).with_name("verdicts.csv.gz")  # Model-labelled.
 

@@ -8,16 +8,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.bundle.dictionary import Dictionary
-from model.contract.things import Things
-from model.encoders.features import ImageFeatures
-from model.perception.head import ThingsHead
-from model.text.english import plural
-from model.text.sentences import FUNCTION_WORDS
-from train.evaluation.metrics.objects import ObjectNames
-from train.evaluation.metrics.words import tokenize
-from train.progress import progress_bar
-from train.recognition.photos import Photo
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.model.contract.things import Things
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.perception.head import ThingsHead
+from unicap.model.text.english import plural
+from unicap.model.text.sentences import FUNCTION_WORDS
+from unicap.train.evaluation.metrics.objects import ObjectNames
+from unicap.train.evaluation.metrics.words import tokenize
+from unicap.train.progress import progress_bar
+from unicap.train.recognition.photos import Photo
 
 _LEAST_PHOTOS = 15  # That a word is used of, for it to get an output.
 _EPOCHS, _BATCH, _LEARNING_RATE = 7, 128, 1.5e-3

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from train.data.cache import image_digest
-from train.evaluation.metrics.objects import ObjectLabels, ObjectNames
-from train.recipe import StyledSource, load_recipe
-from train.sources import Sample, read_source
+from unicap.train.data.cache import image_digest
+from unicap.train.evaluation.metrics.objects import ObjectLabels, ObjectNames
+from unicap.train.recipe import StyledSource, load_recipe
+from unicap.train.sources import Sample, read_source
 
 
 @dataclass(frozen=True)

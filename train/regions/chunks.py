@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from model.contract.boxes import WHOLE, Box
-from model.text.sentences import FUNCTION_WORDS, training_text
-from train.sources import Sample, Skipped
+from unicap.model.contract.boxes import WHOLE, Box
+from unicap.model.text.sentences import FUNCTION_WORDS, training_text
+from unicap.train.sources import Sample, Skipped
 
 _NUMBER = r"([01](?:\.\d*)?|\.\d+)"
 _PHRASE = re.compile(rf"\[{_NUMBER}, *{_NUMBER}, *{_NUMBER}, *{_NUMBER} +([^\]]*[^\s\]]) *\]")

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.contract.boxes import WHOLE, Box, union
-from model.encoders.features import ImageFeatures
-from model.regions.boxes import crop, places
-from train.data.cache import FeatureCache
-from train.data.pictures import View
-from train.data.workspace import Workspace
-from train.progress import progress_bar
-from train.regions.chunks import chunked
+from unicap.model.contract.boxes import WHOLE, Box, union
+from unicap.model.encoders.features import ImageFeatures
+from unicap.model.regions.boxes import crop, places
+from unicap.train.data.cache import FeatureCache
+from unicap.train.data.pictures import View
+from unicap.train.data.workspace import Workspace
+from unicap.train.progress import progress_bar
+from unicap.train.regions.chunks import chunked
 
 Wanted = list[tuple[bytes, list[Box]]]
 

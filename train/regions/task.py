@@ -8,20 +8,20 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.bundle.folder import Bundle
-from model.contract.errors import DataError
-from model.network import Captioner
-from model.search.generator import Generator
-from model.text.tokenizer import END, Tokenizer
-from train.data.collator import Collator
-from train.data.feed import Feed
-from train.data.workspace import VALIDATION, Workspace
-from train.evaluation.metrics.cider import corpus_cider
-from train.objectives.cross_entropy import token_loss
-from train.recipe import CrossEntropyStage
-from train.regions.chunks import Chunked, chunked, plain, well_boxed
-from train.regions.crops import Crops
-from train.task import Task
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.network import Captioner
+from unicap.model.search.generator import Generator
+from unicap.model.text.tokenizer import END, Tokenizer
+from unicap.train.data.collator import Collator
+from unicap.train.data.feed import Feed
+from unicap.train.data.workspace import VALIDATION, Workspace
+from unicap.train.evaluation.metrics.cider import corpus_cider
+from unicap.train.objectives.cross_entropy import token_loss
+from unicap.train.recipe import CrossEntropyStage
+from unicap.train.regions.chunks import Chunked, chunked, plain, well_boxed
+from unicap.train.regions.crops import Crops
+from unicap.train.task import Task
 
 _VALIDATION_BATCH = 128
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from random import Random
 
-from train.recipe import ONE_WORD_KINDS, MissKind
+from unicap.train.recipe import ONE_WORD_KINDS, MissKind
 
 _OBJECTS = tuple(
     group.split()

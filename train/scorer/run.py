@@ -7,20 +7,20 @@ from random import Random
 import torch
 from torch import Tensor
 
-from model.bundle.folder import Bundle, load_bundle
-from model.contract.errors import DataError
-from model.encoders.store import ClipStore
-from model.runtime.hardware import Hardware
-from model.scoring.metric import load_metric, prompted, save_metric
-from train.data.collator import caption_images
-from train.data.corpus import Example
-from train.data.workspace import Workspace
-from train.loop.parallel import World
-from train.loop.resume import claim_run
-from train.progress import say
-from train.recipe import Recipe, ScorerStage
-from train.scorer.near_misses import near_miss
-from train.scorer.tuning import Vectors, tune
+from unicap.model.bundle.folder import Bundle, load_bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.encoders.store import ClipStore
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.scoring.metric import load_metric, prompted, save_metric
+from unicap.train.data.collator import caption_images
+from unicap.train.data.corpus import Example
+from unicap.train.data.workspace import Workspace
+from unicap.train.loop.parallel import World
+from unicap.train.loop.resume import claim_run
+from unicap.train.progress import say
+from unicap.train.recipe import Recipe, ScorerStage
+from unicap.train.scorer.near_misses import near_miss
+from unicap.train.scorer.tuning import Vectors, tune
 
 
 def tune_scorer(recipe: Recipe, out: Path, folder: Path, store: ClipStore, hardware: Hardware) -> None:

@@ -6,9 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.scoring.metric import ClipMetric
-from train.progress import progress_bar
-from train.recipe import ScorerStage
+from unicap.model.scoring.metric import ClipMetric
+from unicap.train.progress import progress_bar
+from unicap.train.recipe import ScorerStage
 
 _TRUE_SCORE = 0.8  # What a true caption gets on average, as with PAC-S on ViT-B/32.
 _FLOORED = 0.02  # The share of unrelated pairs that score 0.

@@ -1,6 +1,6 @@
 """Readers of training data: a `Source` goes in, a stream of `Sample` and `Skipped` comes out."""
 
-from train.sources.reader import read_source
-from train.sources.source import Sample, Skipped, Source
+from unicap.train.sources.reader import read_source
+from unicap.train.sources.source import Sample, Skipped, Source
 
 __all__ = ["Sample", "Skipped", "Source", "read_source"]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from model.contract.errors import DataError
-from train.sources.locating import is_image_name, is_url
-from train.sources.source import Source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.locating import is_image_name, is_url
+from unicap.train.sources.source import Source
 
 # Folded names, best first. Two columns of the same rank make a file ambiguous.
 CAPTION_NAMES = (

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from model.contract.errors import DataError
+from unicap.model.contract.errors import DataError
 
 _OTHER_FILES = (
     (b"PK\x03\x04", "a spreadsheet or a zip archive. Save it as CSV, or unpack it"),

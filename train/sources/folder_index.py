@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from model.contract.errors import DataError
+from unicap.model.contract.errors import DataError
 
 _SCHEMA = """
 CREATE TABLE folders (id INTEGER PRIMARY KEY, path BLOB UNIQUE);

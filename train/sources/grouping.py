@@ -8,9 +8,9 @@ from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 
-from train.sources.folder_index import open_index, scratch_database
-from train.sources.locating import find_root, locate
-from train.sources.source import Sample, Skipped
+from unicap.train.sources.folder_index import open_index, scratch_database
+from unicap.train.sources.locating import find_root, locate
+from unicap.train.sources.source import Sample, Skipped
 
 _NAMES_TO_PROBE = 200
 _SCHEMA = """

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from model.contract.errors import DataError
-from model.images import IMAGE_SUFFIXES
-from train.sources.folder_index import FolderIndex
+from unicap.model.contract.errors import DataError
+from unicap.model.images import IMAGE_SUFFIXES
+from unicap.train.sources.folder_index import FolderIndex
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 

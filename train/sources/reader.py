@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from model.contract.errors import DataError
-from train.sources.decoding import decode, first_lines
-from train.sources.folder_index import open_index
-from train.sources.formats.documents import read_document
-from train.sources.formats.exports import ANY_COLUMNS, PAGE_COLUMNS, find_exports
-from train.sources.formats.lines import entity_rows, flickr_rows, json_rows, read_plain_text
-from train.sources.formats.shards import SHARD_SUFFIXES, is_pattern, read_shards, shards_in
-from train.sources.formats.sidecars import is_hidden, read_sidecars
-from train.sources.formats.tables import looks_like_table, read_table
-from train.sources.locating import is_image_name
-from train.sources.rows import Row, read_rows
-from train.sources.source import MODEL_LABELLED, Sample, Skipped, Source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.decoding import decode, first_lines
+from unicap.train.sources.folder_index import open_index
+from unicap.train.sources.formats.documents import read_document
+from unicap.train.sources.formats.exports import ANY_COLUMNS, PAGE_COLUMNS, find_exports
+from unicap.train.sources.formats.lines import entity_rows, flickr_rows, json_rows, read_plain_text
+from unicap.train.sources.formats.shards import SHARD_SUFFIXES, is_pattern, read_shards, shards_in
+from unicap.train.sources.formats.sidecars import is_hidden, read_sidecars
+from unicap.train.sources.formats.tables import looks_like_table, read_table
+from unicap.train.sources.locating import is_image_name
+from unicap.train.sources.rows import Row, read_rows
+from unicap.train.sources.source import MODEL_LABELLED, Sample, Skipped, Source
 
 _METADATA_NAMES = tuple(
     f"metadata.{kind}{packed}" for kind in ("jsonl", "csv", "tsv") for packed in ("", ".gz")

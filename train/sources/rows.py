@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from model.contract.errors import DataError
-from train.sources.captions import clean_captions, why_no_caption
-from train.sources.columns import caption_columns, fold, image_column
-from train.sources.grouping import Pair, group_by_image
-from train.sources.locating import is_url
-from train.sources.selection import RowFilter, fold_value
-from train.sources.source import Sample, Skipped, Source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.captions import clean_captions, why_no_caption
+from unicap.train.sources.columns import caption_columns, fold, image_column
+from unicap.train.sources.grouping import Pair, group_by_image
+from unicap.train.sources.locating import is_url
+from unicap.train.sources.selection import RowFilter, fold_value
+from unicap.train.sources.source import Sample, Skipped, Source
 
 _ROWS_TO_INSPECT = 200
 

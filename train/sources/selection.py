@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from model.contract.errors import DataError
-from train.sources.columns import fold, require_column
-from train.sources.source import Source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.columns import fold, require_column
+from unicap.train.sources.source import Source
 
 _VALUES_TO_SHOW = 12
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from model.contract.errors import DataError
+from unicap.model.contract.errors import DataError
 
 MODEL_LABELLED = "model-labelled"  # The `origin` of a row whose captions a model wrote.
 
@@ -53,7 +53,7 @@ class Sample:
             return self.image.read_bytes()
         except OSError as error:
             raise DataError(
-                f"Cannot read {self.image}: {error.strerror}. Restore the file or remove its captions."
+                f"Cannot read {self.image!s}: {error.strerror}. Restore the file or remove its captions."
             ) from error
 
 

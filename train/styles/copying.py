@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from model.contract.reply import TextLine
-from model.text.sentences import FUNCTION_WORDS
-from model.text.style_writing import (
+from unicap.model.contract.reply import TextLine
+from unicap.model.text.sentences import FUNCTION_WORDS
+from unicap.model.text.style_writing import (
     CODE_MARK,
     NAME_MARK,
     Place,

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from model.text.sentences import FUNCTION_WORDS, Case, Verbatim, in_case, spelling_key, to_sentence
-from model.text.style_writing import StyleWriting
+from unicap.model.text.sentences import FUNCTION_WORDS, Case, Verbatim, in_case, spelling_key, to_sentence
+from unicap.model.text.style_writing import StyleWriting
 
 _MOST_SPELLINGS = 5000
 _NEARLY_ALL = 0.9

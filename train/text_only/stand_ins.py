@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.bundle.folder import Bundle
-from model.contract.errors import DataError
-from model.encoders.features import ImageFeatures
-from train.data.corpus import Example
-from train.data.workspace import Workspace
-from train.text_only.nearest import Nearest
-from train.text_only.text_to_image import Imagination, WordSums
+from unicap.model.bundle.folder import Bundle
+from unicap.model.contract.errors import DataError
+from unicap.model.encoders.features import ImageFeatures
+from unicap.train.data.corpus import Example
+from unicap.train.data.workspace import Workspace
+from unicap.train.text_only.nearest import Nearest
+from unicap.train.text_only.text_to_image import Imagination, WordSums
 
 # Fits and searches use samples of at most these sizes, however large the data.
 _PAIRS = 40_000

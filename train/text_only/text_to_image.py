@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from model.bundle.dictionary import Dictionary
-from train.keywords.phrases import Phrases
+from unicap.model.bundle.dictionary import Dictionary
+from unicap.train.keywords.phrases import Phrases
 
 _RIDGE = 2.0
 

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from onnx import ModelProto, TensorProto
 
-from model.encoders.export.graph import ITEM, Graph, Port
-from model.encoders.merging import MERGED_PER_LAYER
-from model.encoders.spec import ClipSpec
-from model.encoders.towers import ImageTower, TextTower
+from unicap.model.encoders.export.graph import ITEM, Graph, Port
+from unicap.model.encoders.merging import MERGED_PER_LAYER
+from unicap.model.encoders.spec import ClipSpec
+from unicap.model.encoders.towers import ImageTower, TextTower
 
 
 @dataclass(frozen=True)

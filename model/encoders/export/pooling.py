@@ -3,8 +3,8 @@
 import torch
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from model.encoders.features import pool_grid
-from model.encoders.spec import ClipSpec
+from unicap.model.encoders.features import pool_grid
+from unicap.model.encoders.spec import ClipSpec
 
 
 def add_pooled_grid(model: ModelProto, spec: ClipSpec, side: int, name: str) -> None:

@@ -11,11 +11,11 @@ from onnx import ModelProto
 from onnx.checker import MAXIMUM_PROTOBUF
 from torch import Tensor, nn
 
-from model.contract.arrays import Precision
-from model.contract.errors import EncoderError
-from model.encoders.export.fast_graph import build_fast_image_graph, build_fast_text_graph
-from model.encoders.spec import ClipSpec, Tower
-from model.encoders.towers import load_image_tower, load_text_tower, load_tokenizer
+from unicap.model.contract.arrays import Precision
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders.export.fast_graph import build_fast_image_graph, build_fast_text_graph
+from unicap.model.encoders.spec import ClipSpec, Tower
+from unicap.model.encoders.towers import load_image_tower, load_text_tower, load_tokenizer
 
 
 def export_tower(

@@ -15,12 +15,12 @@ from tritonclient.grpc import (
     InferRequestedOutput,
 )
 
-from model.contract.arrays import Floats, Pixels
-from model.contract.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
-from model.encoders.features import ImageFeatures, pool_grid
-from model.encoders.spec import ClipSpec
-from model.encoders.towers import load_tokenizer
-from model.encoders.triton.configs import (
+from unicap.model.contract.arrays import Floats, Pixels
+from unicap.model.contract.errors import EncoderBusyError, EncoderError, EncoderUnavailableError
+from unicap.model.encoders.features import ImageFeatures, pool_grid
+from unicap.model.encoders.spec import ClipSpec
+from unicap.model.encoders.towers import load_tokenizer
+from unicap.model.encoders.triton.configs import (
     ENCODER,
     FINGERPRINT,
     RUNTIME,

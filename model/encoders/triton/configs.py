@@ -6,9 +6,9 @@ from typing import Literal
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2 as pb
 
-from model.contract.arrays import Precision
-from model.encoders.spec import ClipSpec, Tower, Variant
-from model.encoders.triton.build_engines import PLAN
+from unicap.model.contract.arrays import Precision
+from unicap.model.encoders.spec import ClipSpec, Tower, Variant
+from unicap.model.encoders.triton.build_engines import PLAN
 
 Target = Literal["cpu", "gpu", "tensorrt"]
 

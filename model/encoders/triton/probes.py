@@ -9,10 +9,10 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from model.contract.arrays import Pixels
-from model.encoders.spec import ClipSpec, Tower
-from model.encoders.towers import load_tokenizer
-from model.encoders.triton.build_engines import PROBE_INDEX, Probes
+from unicap.model.contract.arrays import Pixels
+from unicap.model.encoders.spec import ClipSpec, Tower
+from unicap.model.encoders.towers import load_tokenizer
+from unicap.model.encoders.triton.build_engines import PROBE_INDEX, Probes
 
 _TEXTS = (
     "dog",

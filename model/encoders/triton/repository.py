@@ -11,12 +11,12 @@ import onnx
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from model.contract.errors import EncoderError
-from model.encoders.export.pooling import add_pooled_grid
-from model.encoders.spec import ClipSpec, Tower
-from model.encoders.store import ClipStore, export_id
-from model.encoders.triton import build_engines
-from model.encoders.triton.configs import (
+from unicap.model.contract.errors import EncoderError
+from unicap.model.encoders.export.pooling import add_pooled_grid
+from unicap.model.encoders.spec import ClipSpec, Tower
+from unicap.model.encoders.store import ClipStore, export_id
+from unicap.model.encoders.triton import build_engines
+from unicap.model.encoders.triton.configs import (
     Serving,
     config_path,
     config_text,
@@ -25,8 +25,8 @@ from model.encoders.triton.configs import (
     model_version,
     pooled_output,
 )
-from model.encoders.triton.probes import write_probes
-from model.runtime.files import atomic_path
+from unicap.model.encoders.triton.probes import write_probes
+from unicap.model.runtime.files import atomic_path
 
 BUILD_SCRIPT = "build_engines.py"
 

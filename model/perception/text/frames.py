@@ -6,8 +6,8 @@ Whatever weighs a line by its place wants it in that frame. Only the reply wants
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from model.contract.boxes import Box
-from model.contract.reply import TextLine
+from unicap.model.contract.boxes import Box
+from unicap.model.contract.reply import TextLine
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from functools import partial
 
 import regex
 
-from model.contract.boxes import Box, union
-from model.contract.reply import TextLine
-from model.text.secrets import holds_secret
+from unicap.model.contract.boxes import Box, union
+from unicap.model.contract.reply import TextLine
+from unicap.model.text.secrets import holds_secret
 
 _SURE = 0.88  # A line that was read with less confidence is never quoted.
 _SURE_OF_LABEL = 0.96

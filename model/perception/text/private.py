@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from model.contract.reply import TextLine
-from model.text.secrets import holds_secret, is_address, is_recovery_word, may_be_value, names_secret
-from model.text.sentences import FUNCTION_WORDS
+from unicap.model.contract.reply import TextLine
+from unicap.model.text.secrets import holds_secret, is_address, is_recovery_word, may_be_value, names_secret
+from unicap.model.text.sentences import FUNCTION_WORDS
 
 _REACH = 4  # In heights of a line: how far below a label its value may stand.
 _RECOVERY_WORDS = 8  # A wallet has 12 or 24, and the reader may not get to them all.

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from model.contract.arrays import Floats, Pixels
-from model.contract.reply import TextLine
-from model.images.long_pages import LONG_SIDE, is_long
-from model.perception.text.frames import Frame, FramedLine
-from model.perception.text.strips import Strip, cut_strip
+from unicap.model.contract.arrays import Floats, Pixels
+from unicap.model.contract.reply import TextLine
+from unicap.model.images.long_pages import LONG_SIDE, is_long
+from unicap.model.perception.text.frames import Frame, FramedLine
+from unicap.model.perception.text.strips import Strip, cut_strip
 
 READING_SIDE = 1600  # The longest side at which a picture is worth decoding for `read`.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from model.contract.arrays import Floats, Pixels
+from unicap.model.contract.arrays import Floats, Pixels
 
 _TALLEST = 96  # Pixels. The recogniser scales every strip to 48.
 _MARGIN = 0.22  # Of the ink's height. With much more, letters shrink until narrow ones are lost.

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from model.contract.facts import Facts
-from model.contract.things import Seen
-from model.writers.phrases import COLOURS, join_phrases, sentence, split_phrases
-from model.writers.thresholds import FAMILIAR, LIKELY_SUBJECT, STRICT_ENDING, USUAL_ENDING
+from unicap.model.contract.facts import Facts
+from unicap.model.contract.things import Seen
+from unicap.model.writers.phrases import COLOURS, join_phrases, sentence, split_phrases
+from unicap.model.writers.thresholds import FAMILIAR, LIKELY_SUBJECT, STRICT_ENDING, USUAL_ENDING
 
 _GROUND = re.compile(rf"\b({'|'.join(COLOURS)}) background")
 _PRONOUNS = ("it", "them", "other", "top", "side")

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from model.contract.draft import Draft
-from model.contract.facts import Facts
-from model.contract.things import Seen
-from model.perception.text.headline import headline, labels, package_labels
-from model.writers.decoder.naming import PACKAGES, is_in_front
-from model.writers.phrases import quotations, split_phrases
-from model.writers.thresholds import LARGE_TEXT, LIKELY_PLACE, SURE_READING, WORDS_BEFORE_SIGN
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import Facts
+from unicap.model.contract.things import Seen
+from unicap.model.perception.text.headline import headline, labels, package_labels
+from unicap.model.writers.decoder.naming import PACKAGES, is_in_front
+from unicap.model.writers.phrases import quotations, split_phrases
+from unicap.model.writers.thresholds import LARGE_TEXT, LIKELY_PLACE, SURE_READING, WORDS_BEFORE_SIGN
 
 _SIGN = re.compile(r"\b(?:sign|billboard|banner|poster)\b")
 _PLACES = (" on ", " in ", " at ", " next to ", " near ")

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from model.contract.draft import Draft
-from model.contract.facts import Facts, Recognised
-from model.contract.proper_name import ProperName
-from model.contract.things import Seen
-from model.text.english import article, indefinite
-from model.writers.phrases import join_phrases, split_phrases
-from model.writers.thresholds import CLEAR_BEARER, SURE_OBJECT
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import Facts, Recognised
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.contract.things import Seen
+from unicap.model.text.english import article, indefinite
+from unicap.model.writers.phrases import join_phrases, split_phrases
+from unicap.model.writers.thresholds import CLEAR_BEARER, SURE_OBJECT
 
 PACKAGES = ("a package", "a box", "a bag", "a bottle", "a can", "a jar", "a carton", "a wrapper")
 

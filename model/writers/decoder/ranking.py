@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from model.contract.draft import Draft
-from model.contract.things import Seen
-from model.writers import thresholds
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.things import Seen
+from unicap.model.writers import thresholds
 
 
 def merit(draft: Draft, seen: Seen, reliability: float) -> float:

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from model.contract.draft import Draft
-from model.contract.facts import Facts
-from model.contract.options import Options
-from model.text.capitals import with_capitals
-from model.text.english import with_possessive_its
-from model.writers.decoder.endings import is_unfamiliar, without_invented_ending
-from model.writers.decoder.lettering import with_text
-from model.writers.decoder.naming import with_name
-from model.writers.decoder.ranking import merit
-from model.writers.phrases import join_phrases, lower_first, sentence, split_phrases, without_medium
-from model.writers.reliability import Calibration
-from model.writers.thresholds import TITLED_DRAWING
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import Facts
+from unicap.model.contract.options import Options
+from unicap.model.text.capitals import with_capitals
+from unicap.model.text.english import with_possessive_its
+from unicap.model.writers.decoder.endings import is_unfamiliar, without_invented_ending
+from unicap.model.writers.decoder.lettering import with_text
+from unicap.model.writers.decoder.naming import with_name
+from unicap.model.writers.decoder.ranking import merit
+from unicap.model.writers.phrases import join_phrases, lower_first, sentence, split_phrases, without_medium
+from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.thresholds import TITLED_DRAWING
 
 
 def plain_drafts(

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from model.contract.draft import Draft
-from model.contract.facts import Facts, View
-from model.contract.options import Options
-from model.contract.proper_name import ProperName
-from model.contract.reply import TextLine
-from model.perception.text.headline import Headline, blocks, code_share, first_line, headline, labels
-from model.text.english import indefinite
-from model.writers.phrases import quotations
-from model.writers.wishes import with_dictated
+from unicap.model.contract.draft import Draft
+from unicap.model.contract.facts import Facts, View
+from unicap.model.contract.options import Options
+from unicap.model.contract.proper_name import ProperName
+from unicap.model.contract.reply import TextLine
+from unicap.model.perception.text.headline import Headline, blocks, code_share, first_line, headline, labels
+from unicap.model.text.english import indefinite
+from unicap.model.writers.phrases import quotations
+from unicap.model.writers.wishes import with_dictated
 
 _BEFORE_TITLE = {
     **dict.fromkeys(["screenshot", "document"], "headed"),

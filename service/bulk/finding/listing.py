@@ -10,11 +10,11 @@ from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
-from model.contract.errors import UnicapError
-from model.text.escaping import as_unicode
-from service.bulk.finding.namesakes import Namesakes
-from service.bulk.finding.walk import Found, Selection, Walker
-from service.bulk.job import Shard
+from unicap.model.contract.errors import UnicapError
+from unicap.model.text.escaping import as_unicode
+from unicap.service.bulk.finding.namesakes import Namesakes
+from unicap.service.bulk.finding.walk import Found, Selection, Walker
+from unicap.service.bulk.job import Shard
 
 _COCO_STEM = re.compile(r"(?:COCO_[a-z]+[0-9]{4}_)?([0-9]{1,15})")  # A double holds 15 digits exactly.
 

@@ -5,8 +5,8 @@ import sqlite3
 import unicodedata
 from pathlib import Path
 
-from model.images import RAW_SUFFIXES
-from service.bulk.finding.walk import named_as_image
+from unicap.model.images import RAW_SUFFIXES
+from unicap.service.bulk.finding.walk import named_as_image
 
 _DEVELOPED_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".hif"}  # What a camera saves beside a RAW file.
 VIDEO_SUFFIXES = set(".3gp .avi .m2ts .m4v .mkv .mov .mp4 .mpg .mts .webm .wmv".split())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from model.images import IMAGE_SUFFIXES
+from unicap.model.images import IMAGE_SUFFIXES
 
 # Thumbnails, snapshots and deleted files, as network drives and Windows keep them.
 _SYSTEM_FOLDERS = {"@eadir", "#recycle", "#snapshot", "@recycle", "$recycle.bin", "system volume information"}

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from model.contract.arrays import Floats
-from model.contract.errors import UnicapError
-from model.runtime.files import default_cache_dir
-from service.bulk.database import open_database
-from service.bulk.finding.listing import ImageFile
-from service.bulk.report import say
+from unicap.model.contract.arrays import Floats
+from unicap.model.contract.errors import UnicapError
+from unicap.model.runtime.files import default_cache_dir
+from unicap.service.bulk.database import open_database
+from unicap.service.bulk.finding.listing import ImageFile
+from unicap.service.bulk.report import say
 
 _FORMAT = 1
 # No write-ahead log: shards on several machines may share the cache folder.

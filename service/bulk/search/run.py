@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from model.api.client import Failure
-from model.contract.errors import UnicapError
-from model.runtime.nearest import VectorIndex
-from service.bulk.backend import Backend, Connect
-from service.bulk.finding.listing import ImageFile, ImageList, list_images
-from service.bulk.finding.walk import Selection
-from service.bulk.job import Shard
-from service.bulk.report import Report, Tally
-from service.bulk.scheduler import process_each
-from service.bulk.search.index import PhotoIndex, digest_of, open_index
+from unicap.model.api.client import Failure
+from unicap.model.contract.errors import UnicapError
+from unicap.model.runtime.nearest import VectorIndex
+from unicap.service.bulk.backend import Backend, Connect
+from unicap.service.bulk.finding.listing import ImageFile, ImageList, list_images
+from unicap.service.bulk.finding.walk import Selection
+from unicap.service.bulk.job import Shard
+from unicap.service.bulk.report import Report, Tally
+from unicap.service.bulk.scheduler import process_each
+from unicap.service.bulk.search.index import PhotoIndex, digest_of, open_index
 
 Search = Callable[[str, int], list[tuple[Path, float]]]  # From a query and a limit to photos and cosines.
 

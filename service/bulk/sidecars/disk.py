@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from model.runtime.files import DRAFTS, default_cache_dir, write_file
+from unicap.model.runtime.files import DRAFTS, default_cache_dir, write_file
 
 _LOCKS = 16  # Enough that shards seldom wait for one another.
 _LOCK_SECONDS = 10

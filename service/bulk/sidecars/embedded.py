@@ -18,10 +18,10 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngStream
 from PIL.TiffImagePlugin import ImageFileDirectory_v1
 
-from model.contract.errors import UnicapError
-from model.images import ImageLimits
-from model.images.formats import Format, identify
-from model.images.readers import open_image
+from unicap.model.contract.errors import UnicapError
+from unicap.model.images import ImageLimits
+from unicap.model.images.formats import Format, identify
+from unicap.model.images.readers import open_image
 
 # What Pillow raises for a damaged block. A photo manager cannot read it either, so no sidecar hides it.
 _DAMAGED = (

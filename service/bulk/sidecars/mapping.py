@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from PIL.ExifTags import GPS, Base
 
-from service.bulk.sidecars.embedded import Embedded, read_embedded
-from service.bulk.sidecars.packet import Packet
+from unicap.service.bulk.sidecars.embedded import Embedded, read_embedded
+from unicap.service.bulk.sidecars.packet import Packet
 
 DESCRIPTION, EXIF_DESCRIPTION = "dc:description", "tiff:ImageDescription"
 FLAT_TAGS = "dc:subject"

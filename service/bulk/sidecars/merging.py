@@ -9,9 +9,9 @@ import textwrap
 import zlib
 from collections.abc import Sequence
 
-from model.text.escaping import as_line
-from service.bulk.sidecars.mapping import DESCRIPTION, EXIF_DESCRIPTION, FLAT_TAGS, is_boilerplate
-from service.bulk.sidecars.packet import Packet
+from unicap.model.text.escaping import as_line
+from unicap.service.bulk.sidecars.mapping import DESCRIPTION, EXIF_DESCRIPTION, FLAT_TAGS, is_boilerplate
+from unicap.service.bulk.sidecars.packet import Packet
 
 OUR_CAPTION, OUR_TAGS = "unicap:OfferedCaption", "unicap:OfferedTags"
 SEEN = "unicap:Seen"  # Checksums of what was offered from the photo, and of the description as it stood.

@@ -6,12 +6,12 @@ import os
 import re
 from pathlib import Path
 
-from model.images import RAW_SUFFIXES
-from model.text.escaping import as_line
-from service.bulk.finding.namesakes import Namesakes
-from service.bulk.finding.walk import named_as_image
-from service.bulk.job import SidecarMode
-from service.bulk.sidecars.disk import rewrite
+from unicap.model.images import RAW_SUFFIXES
+from unicap.model.text.escaping import as_line
+from unicap.service.bulk.finding.namesakes import Namesakes
+from unicap.service.bulk.finding.walk import named_as_image
+from unicap.service.bulk.job import SidecarMode
+from unicap.service.bulk.sidecars.disk import rewrite
 
 # These are mostly the originals of an `a.jpg` or `a.png` beside them, which keeps the name `a.txt`.
 _YIELDING_SUFFIXES = RAW_SUFFIXES | {".jxl", ".svg", ".ico"}

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from model.text.secrets import holds_secret
-from service.bulk.finding.namesakes import VIDEO_SUFFIXES, Namesakes, is_raw
-from service.bulk.finding.walk import named_as_image
-from service.bulk.job import XmpName
-from service.bulk.sidecars.disk import read, rewrite
-from service.bulk.sidecars.mapping import photo_packet
-from service.bulk.sidecars.merging import (
+from unicap.model.text.secrets import holds_secret
+from unicap.service.bulk.finding.namesakes import VIDEO_SUFFIXES, Namesakes, is_raw
+from unicap.service.bulk.finding.walk import named_as_image
+from unicap.service.bulk.job import XmpName
+from unicap.service.bulk.sidecars.disk import read, rewrite
+from unicap.service.bulk.sidecars.mapping import photo_packet
+from unicap.service.bulk.sidecars.merging import (
     FOR_EXTENSION,
     OUR_CAPTION,
     SEEN,
@@ -19,7 +19,7 @@ from service.bulk.sidecars.merging import (
     withdraw_caption,
     withdraw_tags,
 )
-from service.bulk.sidecars.packet import NotXmpError, Packet
+from unicap.service.bulk.sidecars.packet import NotXmpError, Packet
 
 
 class XmpSidecars:

@@ -5,12 +5,12 @@ from typing import Any
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from service.core.errors import Fault, ServiceError
-from service.core.service import CaptionService
-from service.rest.compat.parameters import findings, options_of, style_of
-from service.rest.forms import Form, decode_base64, parse_body
-from service.rest.openapi import operation
-from service.rest.upload import Uploads, while_connected
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.core.service import CaptionService
+from unicap.service.rest.compat.parameters import findings, options_of, style_of
+from unicap.service.rest.forms import Form, decode_base64, parse_body
+from unicap.service.rest.openapi import operation
+from unicap.service.rest.upload import Uploads, while_connected
 
 
 class GeneratedText(BaseModel, extra="allow"):

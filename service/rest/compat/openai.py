@@ -8,17 +8,17 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from model.contract.errors import FieldProblem, OptionError
-from model.contract.options import Options
-from model.contract.reply import CaptionReply
-from service.core.errors import Fault, ServiceError
-from service.core.service import CaptionService
-from service.rest.compat.chat_reply import Choice, Completion, Message, Model, ModelList, Usage, events
-from service.rest.compat.parameters import findings, model_names, options_of, style_of
-from service.rest.compat.responses_reply import as_response, response_events
-from service.rest.forms import Form, decode_base64, parse_json
-from service.rest.openapi import operation
-from service.rest.upload import Uploads, while_connected
+from unicap.model.contract.errors import FieldProblem, OptionError
+from unicap.model.contract.options import Options
+from unicap.model.contract.reply import CaptionReply
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.core.service import CaptionService
+from unicap.service.rest.compat.chat_reply import Choice, Completion, Message, Model, ModelList, Usage, events
+from unicap.service.rest.compat.parameters import findings, model_names, options_of, style_of
+from unicap.service.rest.compat.responses_reply import as_response, response_events
+from unicap.service.rest.forms import Form, decode_base64, parse_json
+from unicap.service.rest.openapi import operation
+from unicap.service.rest.upload import Uploads, while_connected
 
 _EXAMPLE_URL = "data:image/jpeg;base64,..."
 _ATTACHMENTS = ("image", "image_url", "input_image", "image_file", "file", "input_file")

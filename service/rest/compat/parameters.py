@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from model.contract.options import MAX_TOKENS, Options, parse_options
-from model.contract.reply import CaptionReply
-from service.core.errors import Fault, ServiceError
-from service.core.service import CaptionService
+from unicap.model.contract.options import MAX_TOKENS, Options, parse_options
+from unicap.model.contract.reply import CaptionReply
+from unicap.service.core.errors import Fault, ServiceError
+from unicap.service.core.service import CaptionService
 
 _WORDING = ("beam_size", "n", "prefix", "keyword", "avoid", "neutral", "read_text", "detailed")
 _SAMPLING = ("temperature", "top_p", "seed")

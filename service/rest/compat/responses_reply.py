@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from service.rest.compat.chat_reply import Completion
+from unicap.service.rest.compat.chat_reply import Completion
 
 
 def as_response(completion: Completion) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from types import MappingProxyType
 from typing import Self
 
-from model.contract.errors import OptionError, UnicapError
+from unicap.model.contract.errors import OptionError, UnicapError
 
 
 class MetricUnavailableError(UnicapError):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from train.evaluation.metrics.words import ngrams, tokenize
+from unicap.train.evaluation.metrics.words import ngrams, tokenize
 
 _ORDERS = (1, 2, 3, 4)
 _LENGTH_SIGMA = 6.0

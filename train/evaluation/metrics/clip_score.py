@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from statistics import fmean
 
-from model.contract.errors import ImageError
-from model.encoders.local import local_encoder, local_text_encoder
-from model.encoders.spec import ClipSpec
-from model.encoders.store import ClipStore
-from model.images import decode_image
-from model.runtime.hardware import Hardware
-from model.scoring.metric import ClipMetric, prompted
-from train.evaluation.metrics import MetricUnavailableError
-from train.evaluation.references import Photos, Result
+from unicap.model.contract.errors import ImageError
+from unicap.model.encoders.local import local_encoder, local_text_encoder
+from unicap.model.encoders.spec import ClipSpec
+from unicap.model.encoders.store import ClipStore
+from unicap.model.images import decode_image
+from unicap.model.runtime.hardware import Hardware
+from unicap.model.scoring.metric import ClipMetric, prompted
+from unicap.train.evaluation.metrics import MetricUnavailableError
+from unicap.train.evaluation.references import Photos, Result
 
 
 class ClipScores:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from train.evaluation.metrics.words import ngrams, tokenize
+from unicap.train.evaluation.metrics.words import ngrams, tokenize
 
 _COMMON = 5  # The paper's long-tail words appear fewer times than this in COCO.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from train.evaluation.metrics import MetricUnavailableError
+from unicap.train.evaluation.metrics import MetricUnavailableError
 
 # Most captioners write in lower case, where a cased tagger such as dslim/bert-base-NER finds few names.
 TAGGER = "dslim/bert-base-NER-uncased"

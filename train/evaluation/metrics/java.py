@@ -11,7 +11,7 @@ from pathlib import Path
 import pycocoevalcap.spice
 from pycocoevalcap.meteor.meteor import Meteor
 
-from train.evaluation.metrics import MetricUnavailableError
+from unicap.train.evaluation.metrics import MetricUnavailableError
 
 SPICE_MODELS = ("stanford-corenlp-3.6.0.jar", "stanford-corenlp-3.6.0-models.jar")
 # METEOR's line protocol loses an empty last field. This stands in for it, and matches nothing.

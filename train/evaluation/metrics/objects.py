@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Self
 
-from model.contract.errors import DataError
-from train.evaluation.metrics.words import tokenize
-from train.sources.decoding import read_json, read_lines
+from unicap.model.contract.errors import DataError
+from unicap.train.evaluation.metrics.words import tokenize
+from unicap.train.sources.decoding import read_json, read_lines
 
 _ANIMALS = "bird cat dog horse sheep cow elephant bear zebra giraffe animal cub".split()
 # CHAIR's pairs of words that name less than their parts do: a baby elephant is no person.

@@ -6,10 +6,10 @@ from statistics import fmean
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
-from train.evaluation.metrics import MetricName, MetricUnavailableError, Scorecard, java
-from train.evaluation.metrics.cider import CiderD
-from train.evaluation.metrics.words import tokenize
-from train.evaluation.references import Result
+from unicap.train.evaluation.metrics import MetricName, MetricUnavailableError, Scorecard, java
+from unicap.train.evaluation.metrics.cider import CiderD
+from unicap.train.evaluation.metrics.words import tokenize
+from unicap.train.evaluation.references import Result
 
 
 def score_overlap(results: Sequence[Result], metrics: Collection[MetricName]) -> Scorecard:

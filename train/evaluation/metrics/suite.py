@@ -3,19 +3,25 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from model.contract.errors import DataError, OptionError
-from train.evaluation.metrics import NEED_REFERENCES, MetricName, MetricUnavailableError, Scorecard, java
-from train.evaluation.metrics.diversity import score_diversity, score_novelty
-from train.evaluation.metrics.entities import EntityFinder
-from train.evaluation.metrics.objects import ObjectLabels, ObjectNames, score_objects
-from train.evaluation.metrics.overlap import score_overlap
-from train.evaluation.references import BenchmarkImage, Photos, Result
-from train.evaluation.settings import Settings
-from train.progress import tracked
-from train.sources import Sample, Source, read_source
+from unicap.model.contract.errors import DataError, OptionError
+from unicap.train.evaluation.metrics import (
+    NEED_REFERENCES,
+    MetricName,
+    MetricUnavailableError,
+    Scorecard,
+    java,
+)
+from unicap.train.evaluation.metrics.diversity import score_diversity, score_novelty
+from unicap.train.evaluation.metrics.entities import EntityFinder
+from unicap.train.evaluation.metrics.objects import ObjectLabels, ObjectNames, score_objects
+from unicap.train.evaluation.metrics.overlap import score_overlap
+from unicap.train.evaluation.references import BenchmarkImage, Photos, Result
+from unicap.train.evaluation.settings import Settings
+from unicap.train.progress import tracked
+from unicap.train.sources import Sample, Source, read_source
 
 if TYPE_CHECKING:
-    from train.evaluation.metrics.clip_score import ClipScores
+    from unicap.train.evaluation.metrics.clip_score import ClipScores
 
 
 class MetricSuite:
@@ -111,18 +117,18 @@ def _load_objects(
 
 
 def _load_clip(settings: Settings) -> "ClipScores":
-    from model.bundle.folder import load_manifest
-    from model.encoders.spec import SIGLIP_SPEC
-    from model.encoders.store import ClipStore
-    from model.runtime.hardware import Hardware
-    from train.evaluation.metrics.clip_score import ClipScores
+    from unicap.model.bundle.folder import load_manifest
+    from unicap.model.encoders.spec import SIGLIP_SPEC
+    from unicap.model.encoders.store import ClipStore
+    from unicap.model.runtime.hardware import Hardware
+    from unicap.train.evaluation.metrics.clip_score import ClipScores
 
     hardware = Hardware.choose(settings.device, settings.precision)
     uses_bundle = settings.captions is None and settings.url is None
     spec = load_manifest(settings.bundle).clip if uses_bundle else SIGLIP_SPEC
     folder = settings.clip_dir
     if settings.clip_model:
-        from model.encoders.towers import describe_clip
+        from unicap.model.encoders.towers import describe_clip
 
         name, _, pretrained = settings.clip_model.partition("@")
         if uses_bundle and name != spec.name:

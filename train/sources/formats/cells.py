@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from train.sources.locating import is_image_name
+from unicap.train.sources.locating import is_image_name
 
 # Tab is first so that a table of one column keeps its commas.
 DELIMITERS = "\t,;|"

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from model.contract.errors import DataError
-from train.sources.columns import fold
-from train.sources.decoding import read_json
-from train.sources.rows import Row, read_rows
-from train.sources.selection import fold_value
-from train.sources.source import Sample, Skipped, Source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.columns import fold
+from unicap.train.sources.decoding import read_json
+from unicap.train.sources.rows import Row, read_rows
+from unicap.train.sources.selection import fold_value
+from unicap.train.sources.source import Sample, Skipped, Source
 
 
 def read_document(source: Source) -> Iterator[Sample | Skipped]:

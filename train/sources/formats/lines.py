@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from model.contract.boxes import union
-from train.sources.captions import clean_captions, why_no_caption
-from train.sources.decoding import read_lines
-from train.sources.formats.cells import DELIMITERS, split_line
-from train.sources.rows import Row
-from train.sources.source import Sample, Skipped, Source
+from unicap.model.contract.boxes import union
+from unicap.train.sources.captions import clean_captions, why_no_caption
+from unicap.train.sources.decoding import read_lines
+from unicap.train.sources.formats.cells import DELIMITERS, split_line
+from unicap.train.sources.rows import Row
+from unicap.train.sources.source import Sample, Skipped, Source
 
 _MENTION = re.compile(r"\[/EN#(\d+)\S* ([^\]]*)\]")
 _FLICKR_TOKEN = re.compile(r"([^\t,;|]+\.\w+)#\d+")

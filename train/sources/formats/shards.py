@@ -10,14 +10,14 @@ from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from model.contract.errors import DataError
-from train.sources.captions import clean_captions, why_no_caption
-from train.sources.columns import fold, usual_caption_columns
-from train.sources.decoding import decode
-from train.sources.formats.sidecars import is_hidden
-from train.sources.locating import is_image_name
-from train.sources.selection import RowFilter
-from train.sources.source import Sample, Skipped, Source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.captions import clean_captions, why_no_caption
+from unicap.train.sources.columns import fold, usual_caption_columns
+from unicap.train.sources.decoding import decode
+from unicap.train.sources.formats.sidecars import is_hidden
+from unicap.train.sources.locating import is_image_name
+from unicap.train.sources.selection import RowFilter
+from unicap.train.sources.source import Sample, Skipped, Source
 
 SHARD_SUFFIXES = (".tar", ".tar.gz", ".tgz")
 _BRACES = re.compile(r"\{([^{}]*)\}")

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from model.contract.errors import DataError
-from train.sources.captions import clean_captions, why_no_caption
-from train.sources.decoding import EncodingError, read_lines
-from train.sources.folder_index import FolderIndex, open_index
-from train.sources.locating import is_image_name
-from train.sources.source import Sample, Skipped
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.captions import clean_captions, why_no_caption
+from unicap.train.sources.decoding import EncodingError, read_lines
+from unicap.train.sources.folder_index import FolderIndex, open_index
+from unicap.train.sources.locating import is_image_name
+from unicap.train.sources.source import Sample, Skipped
 
 
 def read_sidecars(root: Path, encoding: str | None) -> Iterator[Sample | Skipped]:

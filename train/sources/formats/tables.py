@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
-from model.contract.errors import DataError
-from train.sources.columns import IMAGE_NAMES, fold, usual_caption_columns
-from train.sources.decoding import first_lines, read_lines
-from train.sources.formats.cells import DELIMITERS, split_line, split_records
-from train.sources.locating import is_image_name, is_url
-from train.sources.rows import Row, read_rows
-from train.sources.source import Sample, Skipped, Source
+from unicap.model.contract.errors import DataError
+from unicap.train.sources.columns import IMAGE_NAMES, fold, usual_caption_columns
+from unicap.train.sources.decoding import first_lines, read_lines
+from unicap.train.sources.formats.cells import DELIMITERS, split_line, split_records
+from unicap.train.sources.locating import is_image_name, is_url
+from unicap.train.sources.rows import Row, read_rows
+from unicap.train.sources.source import Sample, Skipped, Source
 
 # The page and `unicap caption` put ' before a cell that a spreadsheet would take for a formula.
 _GUARD = re.compile(r"""^'(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")

@@ -1,0 +1,116 @@
+"""`unicap.Captioner` and `unicap.Client`, and the wheel that they come in."""
+
+import io
+import os
+import subprocess
+import sys
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import unicap
+from tests.servers import toy_engine, toy_server
+from tests.toys import picture, toy_pipeline
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with toy_server() as running:
+        yield running
+
+
+@pytest.fixture(scope="module", params=["Captioner", "Client"])
+def api(request, server):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "unicap.service.core.engine.load_engine", lambda settings: toy_engine(toy_pipeline(), settings)
+        )
+        with unicap.Captioner() if request.param == "Captioner" else unicap.Client(server.url) as made:
+            yield made
+
+
+def served(server, seed, **options):
+    return server.http.post("/caption", content=picture(seed), params=options).json()["caption"]
+
+
+def test_a_path_bytes_and_a_pil_image_get_the_services_caption(api, server, tmp_path):
+    (path := tmp_path / "a.png").write_bytes(picture(1))
+    upright, exif = Image.open(io.BytesIO(picture(1))), Image.Exif()
+    exif[0x0112] = 3
+    upright.rotate(180).save(turned := io.BytesIO(), "PNG", exif=exif)
+    options = {"style": "web-collected", "avoid": ["dog", "cat"], "max_tokens": 8}
+    images = [path, str(path), picture(1), upright, upright.convert("RGBA"), Image.open(turned)]
+    assert {api.caption(image, **options).caption for image in images} == {served(server, 1, **options)}
+
+
+def test_many_come_back_in_order_and_fail_separately(api, server, tmp_path):
+    images = (one for one in [picture(0), b"no picture", tmp_path / "gone.jpg", picture(2)])
+    first, damaged, missing, last = api.caption_many(images, max_tokens=8)
+    assert [first.caption, last.caption] == [served(server, seed, max_tokens=8) for seed in (0, 2)]
+    assert [type(damaged), type(missing)] == [unicap.ImageError] * 2
+    assert "gone.jpg" in str(missing)
+
+
+def test_threads_may_share_one(api, server):
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda seed: api.caption(picture(seed), max_tokens=6).caption, range(8)))
+    assert found == [served(server, seed, max_tokens=6) for seed in range(8)]
+
+
+@pytest.mark.parametrize(
+    "options", [{"style": "none"}, {"beam_size": 0}, {"colour": "red"}, {"keyword": "a", "avoid": "a"}]
+)
+def test_a_bad_option_is_raised_and_is_not_one_pictures_fault(api, options):
+    with pytest.raises(unicap.OptionError):
+        api.caption_many([picture()], **options)
+    assert api.caption(picture(), max_tokens=3).caption
+
+
+def test_vectors_and_scores_are_the_services(api, server):
+    vector = server.http.post("/embed", content=picture()).json()["vector"]
+    assert api.embed(picture()) == pytest.approx(vector, abs=1e-5)
+    assert np.linalg.norm(api.embed(text="a dog")) == pytest.approx(1)
+    scores = server.http.post("/score", content=picture(), params={"caption": ["a", "b, c"]}).json()["scores"]
+    assert api.score(picture(), ["a", "b, c"]) == pytest.approx([one["score"] for one in scores])
+
+
+def test_a_closed_client_says_so(server):
+    with unicap.Client(server.url) as client:
+        pass
+    with pytest.raises(unicap.UnicapError, match="closed"):
+        client.caption(picture())
+
+
+def test_the_wheel_adds_one_name_and_works_beside_a_users_own_modules(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        names = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    files = (
+        path
+        for folder in ("model", "service", "train")
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file()
+    )
+    own = {f"unicap/{path.relative_to(ROOT).as_posix()}" for path in files if path.suffix != ".pyc"}
+    judged = {name for name in own if "/labels/" in name or "/verdicts" in name}
+    assert judged
+    assert names == own - judged | {"unicap/__init__.py", "unicap/py.typed"}
+
+    for name in ("model", "service", "train"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('This is not unicap.')")
+    Image.new("RGB", (64, 64), "blue").save(tmp_path / "blue.png")
+    (tmp_path / "mine.py").write_text(
+        "import unicap\nprint(unicap.__file__, unicap.Captioner().caption('blue.png').caption)"
+    )
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    said = subprocess.check_output([sys.executable, "mine.py"], cwd=tmp_path, env=env, text=True)
+    assert said == f"{tmp_path / 'site' / 'unicap' / '__init__.py'} A plain blue background.\n"
