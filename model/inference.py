@@ -3,14 +3,17 @@
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import torch
+from torch import Tensor
 
 from unicap.model.bundle.folder import Bundle
 from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.errors import BundleError
 from unicap.model.contract.options import CHOSEN_AMONG, Options
-from unicap.model.contract.sight import Sight
+from unicap.model.contract.reply import Keyword
+from unicap.model.contract.sight import Decoding, Sight
 from unicap.model.encoders.features import ImageFeatures, pool_grid
 from unicap.model.encoders.spec import ImageEncoder
 from unicap.model.perception.keywords import KeywordIndex
@@ -21,6 +24,7 @@ from unicap.model.runtime.cuda_graphs import decoding_stream
 from unicap.model.runtime.hardware import Hardware
 from unicap.model.runtime.precision import convert_matrices
 from unicap.model.search.generator import Generator
+from unicap.model.text.avoiding import in_broader_terms, is_avoided
 from unicap.model.writers.voice import Voice
 
 
@@ -69,15 +73,38 @@ class Inference:
                         evidence, keywords, list(map(self.voice.is_plain, options))
                     )
                     options = [_with_all_beams(one) if self.voice.is_plain(one) else one for one in options]
-                decodings = self.generator.generate(
-                    features, [one[:count] for one in keywords], options, holdback
-                )
+                decodings = self._decode(features, keywords, options, holdback)
         sights = [
             Sight(decoding, vectors[row], tuple(keywords[row]), evidence[row] if evidence else None)
             for row, decoding in enumerate(decodings)
         ]
         seconds = encoded - started, retrieved - encoded, time.perf_counter() - retrieved
         return sights, dict(zip(("encoder", "keywords", "generation"), seconds, strict=True))
+
+    def _decode(
+        self,
+        features: ImageFeatures,
+        keywords: list[list[Keyword]],
+        options: Sequence[Options],
+        holdback: Tensor | None,
+    ) -> list[Decoding]:
+        """Kept from naming its subject, the decoder names another. So an avoided subject is replaced."""
+        prompts = [found[: self.manifest.architecture.keywords] for found in keywords]
+        decodings = self.generator.generate(features, prompts, options, holdback)
+        for row, one in enumerate(options):
+            if not (one.avoid and self._recognizer and holdback is not None and self.voice.composes(one)):
+                continue
+            if terms := self._recognizer.tagger.stand_ins(one.avoid, keywords[row]):
+                own = slice(row, row + 1)
+                laxer = one.model_copy(
+                    update={"avoid": tuple(word for word in one.avoid if word not in terms)}
+                )
+                alone = ImageFeatures(features.grid[own], features.vector[own])
+                (free,) = self.generator.generate(alone, prompts[own], [laxer], holdback[own])
+                beams = (replace(beam, caption=in_broader_terms(beam.caption, terms)) for beam in free.beams)
+                if allowed := tuple(beam for beam in beams if not is_avoided(beam.caption, one.avoid)):
+                    decodings[row] = replace(decodings[row], beams=allowed)
+        return decodings
 
 
 def _with_all_beams(options: Options) -> Options:

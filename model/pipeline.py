@@ -20,6 +20,7 @@ from unicap.model.writers.choice import write
 from unicap.model.writers.detailed import describe_in_detail
 from unicap.model.writers.reliability import Calibration
 from unicap.model.writers.voice import Voice
+from unicap.model.writers.wishes import framed, split_frame
 
 Lines = tuple[TextLine, ...]
 See = Callable[[Pixels, Options], Awaitable[Sight]]  # Through `Inference.see`, in whatever batch.
@@ -32,6 +33,7 @@ class Pipeline:
         self._voice, self._perceiver, self._calibration = voice, Perceiver(), Calibration.shipped()
 
     async def caption(self, pixels: Pixels, options: Options, see: See, read: Read) -> CaptionReply:
+        frame, options = split_frame(options) if self._voice.composes(options) else ("", options)
         mode, lines = "never" if options.region else options.read_text, None
         if mode != "never" and self._voice.way(options).copies_print:
             lines = await read(mode == "auto")
@@ -43,7 +45,7 @@ class Pipeline:
                 lines = await read(need == "helps")
         facts = self._perceiver.facts(sight, lines, pixels, options.detailed) if sight.evidence else None
         drafts = write(facts, sight.decoding.beams, options, self._voice, self._calibration)
-        return self._assemble(_distinct(drafts, options.n), facts, sight, lines or (), options)
+        return self._assemble(_distinct(drafts, options.n), facts, sight, lines or (), frame, options)
 
     async def _see_with_print(self, pixels: Pixels, options: Options, see: See, lines: Lines) -> Sight:
         """A style that copies print gives the decoder the picture's text as its keywords."""
@@ -54,18 +56,26 @@ class Pipeline:
             return await see(pixels, options)
 
     def _assemble(
-        self, drafts: list[Draft], facts: Facts | None, sight: Sight, lines: Lines, options: Options
+        self,
+        drafts: list[Draft],
+        facts: Facts | None,
+        sight: Sight,
+        lines: Lines,
+        frame: str,
+        options: Options,
     ) -> CaptionReply:
         best, *others = drafts
         caption, details = (
             describe_in_detail(best, facts, options) if facts and facts.colours else (best.text, None)
         )
         return CaptionReply(
-            caption=caption,
+            caption=framed(frame, caption, options),
             style=sight.decoding.style,
             confidence=best.confidence,
             keywords=sight.decoding.keywords,
-            alternatives=tuple(Alternative(one.text, one.confidence) for one in others),
+            alternatives=tuple(
+                Alternative(framed(frame, one.text, options), one.confidence) for one in others
+            ),
             model=sight.decoding.model,
             regions=sight.decoding.regions,
             kind=facts.view.kind if facts else None,

@@ -10,10 +10,10 @@ from unicap.model.contract.facts import SCENE_KINDS, Name, Subject, View
 from unicap.model.contract.reply import Keyword, Tag
 from unicap.model.contract.things import Seen
 from unicap.model.perception import thresholds
+from unicap.model.text.avoiding import is_avoided
 
 MOST_TAGS = 15
 KEYWORDS_WEIGHED = 24
-
 SCENERY = """airport bathroom beach bedroom bridge building city desert fence field flower forest garden
     grass harbor hill kitchen lake mountain ocean office park restaurant river road sand sidewalk sign sky
     snow stadium street tower tree water wave window""".split()
@@ -67,6 +67,17 @@ class Tagger:
             if (parent := next(parents, None)) is not None:
                 return [Name(parent, best.score), *(one for one in keywords[1:] if one.word != parent)]
         return list(keywords)
+
+    def stand_ins(self, avoid: tuple[str, ...], keywords: Sequence[Keyword]) -> dict[str, str]:
+        """The broader term of each avoided word that the picture seems to show."""
+        shown = ", ".join(term for one in keywords for term in (one.word, *self.broader(one.word)))
+        return {
+            word: term
+            for word in avoid
+            if is_avoided(shown, (word,))
+            for term in reversed(self.broader(word.lower()))
+            if not is_avoided(term, avoid)
+        }
 
     def broader(self, word: str) -> tuple[str, ...]:
         return self._lineages[word].broader if word in self._lineages else ()

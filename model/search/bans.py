@@ -30,6 +30,14 @@ def phrase_bans(phrases: Iterable[str], tokenizer: Tokenizer) -> Table:
     return _table(columns)
 
 
+def beginning_bans(words: Iterable[str], tokenizer: Tokenizer) -> Table:
+    """Pieces that begin one of `words`. Barred only at its end, a word is misspelt: "zezebras", "giraff"."""
+    pieces = {word[:end] for word in words for end in range(1, len(word) + 1)}
+    return _table(
+        {(*_context(""), token) for token in map(tokenizer.piece_id, pieces) if token not in (None, END)}
+    )
+
+
 def span_bans(phrases: Iterable[str], spans: Sequence[Span], tokenizer: Tokenizer) -> Table:
     """A span cannot be left once begun, so it may not begin where it would complete a phrase."""
     spelt = [_letters(span.tokens, tokenizer) for span in spans]

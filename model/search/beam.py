@@ -43,17 +43,18 @@ class Steerer(Protocol):
 @dataclass(frozen=True)
 class Hypothesis:
     tokens: tuple[int, ...]  # without END
-    log_prob: float  # of the tokens and END, by the model alone
-    score: float  # the same with steering's bonuses and penalties
+    log_prob: float  # of END and the tokens after the prefix, by the model alone
+    score: float  # the same with steering's bonuses and penalties, and with the prefix
+    given: int = 0  # the prefix's tokens
 
     @property
     def confidence(self) -> float:
-        """The geometric mean of the tokens' probabilities."""
-        return min(1.0, math.exp(self.log_prob / (len(self.tokens) + 1)))
+        """The geometric mean of the probabilities of the tokens that the decoder chose."""
+        return min(1.0, math.exp(self.log_prob / (len(self.tokens) - self.given + 1)))
 
 
 class BeamSearch(Rows):
-    per_image = "_tokens _previous _scores _log_probs _finished _unused _limits"
+    per_image = "_tokens _previous _scores _log_probs _finished _unused _limits _given"
 
     def __init__(
         self,
@@ -73,9 +74,12 @@ class BeamSearch(Rows):
         self._finished = torch.zeros_like(self._scores, dtype=torch.bool)
         self._unused = torch.zeros_like(self._finished)
         self._limits = torch.zeros(images, 1, dtype=torch.long, device=device)
+        self._given = torch.zeros_like(self._limits)
 
     def start(self, scripts: Sequence[Script]) -> None:
-        beams, limits = torch.tensor([(script.beams, script.limit) for script in scripts]).T[..., None]
+        sizes = [(script.beams, script.limit, len(script.prefix.tokens)) for script in scripts]
+        beams, limits, given = torch.tensor(sizes).T[..., None]
+        self._given.copy_(given)
         self._unused.copy_(torch.arange(self._scores.shape[1]) >= beams)
         self._limits.copy_(limits)
         for state in (self._step, self._previous, self._scores, self._log_probs, self._finished):
@@ -96,7 +100,7 @@ class BeamSearch(Rows):
         totals, parents, tokens = self._choose(scores)
         totals = totals.masked_fill(self._unused, -math.inf)
         gained = log_probs.flatten(1).gather(1, parents * scores.shape[-1] + tokens)
-        gained = gained.masked_fill(self._finished.gather(1, parents), 0)
+        gained = gained.masked_fill(self._finished.gather(1, parents) | (self._step < self._given), 0)
         self._tokens.copy_(of_parents(self._tokens, parents).index_copy_(2, self._step, tokens[..., None]))
         self._log_probs.copy_(self._log_probs.gather(1, parents) + gained)
         self._scores.copy_(totals)
@@ -134,10 +138,10 @@ class BeamSearch(Rows):
             self._steering.keep(rows)
 
     def _hypotheses(self, rows: Tensor | slice) -> list[list[Hypothesis]]:
-        results, state = [], (self._tokens, self._log_probs, self._scores)
-        for image in zip(*(one[rows].tolist() for one in state), strict=True):
+        results, state = [], (self._tokens, self._log_probs, self._scores, self._given)
+        for *image, (given,) in zip(*(one[rows].tolist() for one in state), strict=True):
             found = [
-                Hypothesis(tuple(tokens[: tokens.index(END)]), log_prob, score)
+                Hypothesis(tuple(tokens[: tokens.index(END)]), log_prob, score, given)
                 for tokens, log_prob, score in zip(*image, strict=True)
                 if math.isfinite(score)
             ]

@@ -14,10 +14,10 @@ from unicap.model.contract.facts import Name
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import Keyword
 from unicap.model.network import Architecture
-from unicap.model.search.bans import phrase_bans, span_bans
+from unicap.model.search.bans import beginning_bans, phrase_bans, span_bans
 from unicap.model.search.neutral import GENDERED
 from unicap.model.search.script import LONGEST_SPAN, Script, Span
-from unicap.model.text.english import plural
+from unicap.model.text.avoiding import avoided_forms
 from unicap.model.text.sentences import FUNCTION_WORDS, Verbatim
 from unicap.model.text.style_writing import StyleWriting
 from unicap.model.text.tokenizer import Tokenizer, split_words
@@ -45,6 +45,9 @@ class Director:
         self._known = frozenset(word.lower() for word in words)
         self._encode = lru_cache(maxsize=50_000)(tokenizer.encode)
         self._bans = lru_cache(maxsize=256)(lambda phrases: phrase_bans(phrases, tokenizer))
+        self._beginnings = lru_cache(maxsize=256)(
+            lambda avoid: beginning_bans(("".join(split_words(one)) for one in avoid), tokenizer)
+        )
         self._script = lru_cache(maxsize=256)(self._make_script)
 
     def wording(self, options: Options, found: Sequence[Keyword], writing: StyleWriting) -> Wording:
@@ -118,7 +121,9 @@ class Director:
             prefix,
             tuple(spans),
             prompted,
-            np.hstack([self._bans(ruled_out), self._bans(once)]) if once else self._bans(ruled_out),
+            np.hstack([self._bans(ruled_out), self._bans(once), self._beginnings(options.avoid)])
+            if once or options.avoid
+            else self._bans(ruled_out),
             span_bans([one for one in ruled_out if _spaced(one).count(" ") > 2], spans, tokenizer),
             options.neutral,
             not numbers or any(map(str.isdigit, "".join(span.text for span in spans))),
@@ -150,9 +155,7 @@ class Director:
 
 @lru_cache(maxsize=256)
 def _ruled_out(avoid: tuple[str, ...], neutral: bool) -> tuple[str, ...]:
-    nouns = [word for word in avoid if word.lower() not in FUNCTION_WORDS]
-    plurals = [form for word in nouns for form in (f"{word}s", plural(word))]
-    return tuple(one for one in (*avoid, *plurals, *(GENDERED if neutral else ())) if split_words(one))
+    return tuple(one for one in (*avoided_forms(avoid), *(GENDERED if neutral else ())) if split_words(one))
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from unicap.model.contract.draft import Draft
-from unicap.model.contract.facts import SCENE_KINDS, Facts
+from unicap.model.contract.facts import Facts
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import Alternative
 from unicap.model.writers.decoder.writer import drawn_subject, photo_ways, plain_drafts
@@ -29,11 +29,11 @@ def write(
         yield from drafts
         return
     if voice.is_plain(options):
-        drafts = plain_drafts(drafts, facts, calibration, may_trim=not dictated)
+        drafts = plain_drafts(drafts, facts, calibration, options)
     for draft in drafts:
         if facts.view.is_blank:  # The decoder knows their colours, and says nothing else of them.
             yield replace(draft, decoded="") if voice.is_plain(options) and not dictated else draft
-        elif dictated and facts.view.kind in SCENE_KINDS:
+        elif dictated and facts.view.kind == "illustration":
             yield draft
         else:
             is_photo = facts.view.kind == "photo"
@@ -42,13 +42,19 @@ def write(
                 if is_photo
                 else graphic_ways(facts, drawn_subject(draft, facts), options)
             )
-            chosen = next((way for way in ways if fits(way.text, options)), draft)
-            yield chosen if chosen.text == draft.text else _finished(chosen, facts)
+            chosen = next((way for way in ways if fits(_written(way, options), options)), draft)
+            yield chosen if chosen.text == draft.text else _finished(chosen, facts, options)
 
 
-def _finished(draft: Draft, facts: Facts) -> Draft:
-    """With no word of the decoder's, its confidence is that of its kind and of its least sure line."""
+def _written(draft: Draft, options: Options) -> str:
+    """With a capital and a stop, but the caller's prefix letter for letter."""
     text = sentence(draft.text)
+    return draft.text[0] + text[1:] if (options.prefix or "").strip()[:1].islower() else text
+
+
+def _finished(draft: Draft, facts: Facts, options: Options) -> Draft:
+    """With no word of the decoder's, its confidence is that of its kind and of its least sure line."""
+    text = _written(draft, options)
     if draft.decoded:
         return replace(draft, text=text, decoded=draft.decoded if draft.is_composed else text)
     return replace(draft, text=text, confidence=facts.view.chance * min(readings(draft, facts), default=1))

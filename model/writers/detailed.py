@@ -12,6 +12,7 @@ from unicap.model.contract.things import Seen
 from unicap.model.perception.tags import scenery
 from unicap.model.perception.text.frames import frame_of
 from unicap.model.perception.text.headline import blocks, labels
+from unicap.model.text.avoiding import is_avoided
 from unicap.model.text.english import indefinite, plural
 from unicap.model.writers.phrases import COLOURS, listed, quotations, sentence
 from unicap.model.writers.thresholds import (
@@ -23,7 +24,6 @@ from unicap.model.writers.thresholds import (
     PHOTO_COLOUR,
     SURE_OBJECT,
 )
-from unicap.model.writers.wishes import is_avoided
 
 _SAID_AS = {"tv": "screen", "dining table": "table", "sports ball": "ball", "remote": "remote control"}
 _PAIRS = ("skis", "scissors")
@@ -51,8 +51,8 @@ def describe_in_detail(draft: Draft, facts: Facts, options: Options) -> tuple[st
         sentences.append(f"{'other text' if draft.quoted else 'the text'} reads {quotations(texts)}")
         boxes = {line.text: frame_of(facts.lines).in_picture(line.box) for line in reversed(unsaid)}
         details += [Detail(sentence(f"the text {quotations([text])}"), boxes[text]) for text in texts]
-    more = [sentence(text) for text in sentences if text and not is_avoided(text, options)]
-    parts = [part for part in details if not is_avoided(part.caption, options)]
+    more = [sentence(text) for text in sentences if text and not is_avoided(text, options.avoid)]
+    parts = [part for part in details if not is_avoided(part.caption, options.avoid)]
     return " ".join([draft.text, *more]), (Detail(draft.text, WHOLE), *parts)
 
 

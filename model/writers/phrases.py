@@ -44,9 +44,19 @@ def without_medium(caption: str) -> str:
     return lower_first(_MEDIUM.sub("", caption))
 
 
+def without_finite_verb(text: str, given: str = "") -> str:
+    """From "a dog is running", the noun phrase "a dog running". What was `given` to begin it stays."""
+    verb = r" (?:is|are)(?= (?:\w+(?:ing|ed)|[oi]n|at)\b)"
+    return text[: len(given)] + re.sub(verb, "", text[len(given) :], count=1)
+
+
 def lower_first(text: str) -> str:
     """Only an article or a number loses its capital; any other first word may be a name."""
-    return re.sub(r"^(?:An?|The|Two|Three|Four|Some|Several|People)\b", lambda match: match[0].lower(), text)
+    return re.sub(
+        r"^(?:An?|The|Two|Three|Four|Some|Several|People|Many|Someone|Black and white)\b",
+        lambda match: match[0].lower(),
+        text,
+    )
 
 
 def sentence(text: str) -> str:

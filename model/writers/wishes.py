@@ -3,9 +3,46 @@
 import re
 
 from unicap.model.contract.options import Options
-from unicap.model.text.english import plural
+from unicap.model.text.avoiding import is_avoided
 from unicap.model.text.sentences import ARTICLES
-from unicap.model.writers.phrases import listed, lower_first, sentence
+from unicap.model.text.tokenizer import split_words
+from unicap.model.writers.phrases import listed, lower_first, sentence, without_finite_verb
+
+_FRAME = re.compile(
+    r"""(?ix) (?: .*[:.!?]
+    | (?:.*\ )? (?:(?:photo|photograph|picture|image|snapshot|shot)\ of
+        |show(?:s|ing)|depict(?:s|ing)|(?:we|i|you|can)\ (?:see|saw))
+    | (?:this|here|it|there)(?:\ is|'s|\ shows) | in\ this\ \w+, ) (?=\ |$)"""
+)
+_OWN_FRAME = re.compile(
+    r"(?i)^(?:an? )?(?:black and white )?(?:photo|photograph|picture|image|close up|view) of "
+)
+_LEAST_ROOM = 4  # Tokens.
+
+
+def split_frame(options: Options) -> tuple[str, Options]:
+    """The start of the prefix that tells nothing, such as "A photo of", and the options without it.
+
+    The decoder never sees it, since it would take it for a reason to say something else.
+    """
+    prefix = " ".join((options.prefix or "").split())
+    frame = found[0] if (found := _FRAME.match(prefix)) else ""
+    room = options.max_tokens - len(split_words(frame))
+    rest = prefix.removeprefix(frame).strip()
+    if not frame or room < _LEAST_ROOM + len(rest.split()) or any(word in frame for word in options.keyword):
+        return "", options
+    return frame, options.model_copy(update={"prefix": rest or None, "max_tokens": room})
+
+
+def framed(frame: str, text: str, options: Options) -> str:
+    """`options` are those that `split_frame` left."""
+    if not frame or frame.endswith((".", "!", "?")):
+        return f"{frame} {text}".strip()
+    if fits(bare := _OWN_FRAME.sub("", text), options):  # Not "a photo of a photo of".
+        text = bare
+    if not (options.prefix or text.startswith(options.keyword)):
+        text = lower_first(text)
+    return f"{frame} {text if frame[-1] in ':,' else without_finite_verb(text, options.prefix or '')}"
 
 
 def with_dictated(text: str, options: Options) -> str:
@@ -32,10 +69,6 @@ def _continued(prefix: list[str], text: str) -> str:
 
 def fits(text: str, options: Options) -> bool:
     """A composed word counts as one token."""
-    once = all(text.count(word) == 1 for word in options.keyword)
-    return once and len(text.split()) <= options.max_tokens and not is_avoided(text, options)
-
-
-def is_avoided(text: str, options: Options) -> bool:
-    forms = (form for word in options.avoid for form in (word, f"{word}s", plural(word)))
-    return any(re.search(rf"(?i)(?<!\w){re.escape(form)}(?!\w)", text) for form in forms)
+    kept = all(text.count(word) == 1 for word in options.keyword)
+    kept &= text.startswith(" ".join((options.prefix or "").split()))
+    return kept and len(text.split()) <= options.max_tokens and not is_avoided(text, options.avoid)

@@ -141,3 +141,32 @@ def test_what_follows_a_prefix_is_judged_too(drafts, seeing):
 def test_the_decoders_words_are_never_taken_for_certain(drafts, seeing, caption):
     facts = Facts(PHOTO, seeing(dog=0.6, grass=0.3))
     assert Calibration.shipped().reliability(drafts(facts, caption)[0], facts) < 0.95
+
+
+@pytest.mark.parametrize(
+    ("prefix", "decoded", "expected"),
+    [
+        ("A pepper grinder", "A pepper grinder next to a vase.", "A pepper grinder."),
+        ("A lemon bar", "A lemon bar that has cake on it.", "A lemon bar."),
+        ("A lemon bar", "A lemon bar sitting on a table.", "A lemon bar sitting on a table."),
+        ("A cake", "A cake next to a vase.", "A cake next to a vase."),
+        ("A cake on", "A cake on a corral.", "A cake on a corral."),
+        ("a yellow", "a yellow cake next to a corral.", "a yellow cake."),
+    ],
+)
+def test_a_caption_may_end_with_its_prefix_and_never_inside_it(drafts, seeing, prefix, decoded, expected):
+    facts = Facts(PHOTO, seeing(cake=0.9, vase=0.9, dining_table=0.9, table=0.5, sitting=0.3))
+    assert drafts(facts, decoded, prefix=prefix)[0].text == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "decoded", "expected"),
+    [
+        ({"keyword": "top"}, "The top of a tall tower.", "The top of the Eiffel Tower."),
+        ({"keyword": "Paris"}, "A river in Paris.", "A river in Paris, with the Eiffel Tower in view."),
+        ({"prefix": "Clouds over"}, "Clouds over a tower.", "Clouds over the Eiffel Tower."),
+    ],
+)
+def test_the_callers_words_do_not_cost_a_landmark_its_name(drafts, seeing, options, decoded, expected):
+    facts = Facts(PHOTO, seeing(tower=0.5), name=Recognised(TOWER))
+    assert drafts(facts, decoded, **options)[0].text == expected

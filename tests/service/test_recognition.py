@@ -124,3 +124,21 @@ def test_a_secret_is_in_the_text_that_was_read_and_nowhere_else(ask, shared_data
     reply = ask((shared_data / "cases" / "secrets" / f"{name}.png").read_bytes(), detailed=True, n=3)
     assert secret in str(reply.pop("text"))
     assert secret not in str(reply)
+
+
+@pytest.mark.parametrize(("word", "term"), [("zebra", "animal"), ("giraffe", "animal"), ("bus", "vehicle")])
+def test_an_avoided_subject_is_neither_misspelt_nor_taken_for_another(ask, shared_data, word, term):
+    items = read_references(shared_data / "coco" / "val.json")
+    for item in [one for one in items if all(word in text.lower() for text in one.references)][:2]:
+        caption = ask((shared_data / "coco" / "val" / item.file_name).read_bytes(), avoid=word)["caption"]
+        assert term in caption.lower()
+        assert word[:4] not in caption.lower()
+
+
+@pytest.mark.parametrize("prefix", ["A photo of", "Figure 2:", "This picture shows"])
+def test_a_prefix_that_tells_nothing_changes_nothing_else(ask, photos, prefix):
+    for photo in photos[:2]:
+        plain, framed = ask(photo), ask(photo, prefix=prefix)
+        assert framed["caption"].startswith(f"{prefix} ")
+        assert framed["caption"].split()[-2:] == plain["caption"].lower().split()[-2:]
+        assert framed["reliability"] == plain["reliability"]

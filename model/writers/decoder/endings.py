@@ -1,39 +1,61 @@
 """The decoder likes to end on a stock phrase, such as "on a table", whether or not there is one."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate
 
 from unicap.model.contract.facts import Facts
+from unicap.model.contract.options import Options
 from unicap.model.contract.things import Seen
-from unicap.model.writers.phrases import COLOURS, join_phrases, sentence, split_phrases
+from unicap.model.text.sentences import FUNCTION_WORDS
+from unicap.model.writers.phrases import COLOURS, join_phrases, split_phrases
 from unicap.model.writers.thresholds import FAMILIAR, LIKELY_SUBJECT, STRICT_ENDING, USUAL_ENDING
 
 _GROUND = re.compile(rf"\b({'|'.join(COLOURS)}) background")
+_AFTER_NOUN = re.compile(
+    r" (?!an? |the )(?:is|are|that|has|sits|stands|\w+(?:ing|ed)|and|with|[oi]n|at|next|near|for)\b"
+)
+_SETTINGS = {"person", "dining table"}  # The objects that are not the subject under another name.
 _PRONOUNS = ("it", "them", "other", "top", "side")
 
 
-def without_invented_ending(caption: str, facts: Facts, strict: bool = False) -> str:
+def without_invented_ending(caption: str, facts: Facts, options: Options, strict: bool = False) -> str:
     """Drops last phrases that the head finds no support for, or the pixels, if it is a background.
 
     With `strict`, each phrase has to be supported strongly, by the head or by the first keywords.
     """
-    phrases, seen, name = split_phrases(caption), facts.seen, facts.subject and facts.subject.word.lower()
-    least = 1 + max((at for at, phrase in enumerate(phrases) if name and name in phrase.lower()), default=0)
-    kept, retrieved = list(phrases), {one.word.split()[-1].lower() for one in facts.keywords[:5]}
+    prefix, seen = " ".join((options.prefix or "").split()), facts.seen
+    phrases, rest = split_phrases(caption), caption[len(prefix) :]
+    retrieved, is_guess = {one.word.split()[-1].lower() for one in facts.keywords[:5]}, False
+    if prefix and prefix.split()[-1].lower() not in FUNCTION_WORDS and _AFTER_NOUN.match(rest):
+        phrases = [prefix, *filter(None, split_phrases(rest))]  # The prefix is a caption already.
+        is_guess = not seen.things.objects_in(prefix.split()[-1])
+    asked = [prefix, *options.keyword, facts.subject.word if facts.subject and not prefix else ""]
+    reach = max(
+        caption.lower().find(one.lower()) + len(one) for one in asked if one.lower() in caption.lower()
+    )
+    kept, least = list(phrases), 1 + bisect_left(list(accumulate(map(len, phrases))), reach)
+    if is_guess:  # Of a subject that the head does not know, its objects and the keywords are rival names.
+        strict, retrieved = True, set()
+        rivals = (at for at in range(least, len(kept)) if {*seen.things.objects_in(kept[at])} - _SETTINGS)
+        del kept[next(rivals, len(kept)) :]
     wrong_ground = (
-        at for at in range(1, len(kept)) if (said := _GROUND.search(kept[at])) and said[1] != facts.ground
+        at for at in range(least, len(kept)) if (said := _GROUND.search(kept[at])) and said[1] != facts.ground
     )
     del kept[next(wrong_ground, len(kept)) :]
     if strict:
-        ends = (at for at in range(least, len(kept)) if not _is_clear(phrases[: at + 1], seen, retrieved))
-        del kept[next(ends, len(kept)) :]
+        unclear = (at for at in range(least, len(kept)) if not _is_clear(phrases[: at + 1], seen, retrieved))
+        del kept[next(unclear, len(kept)) :]
     while len(kept) > least and not _may_end(kept, seen, retrieved):
         kept.pop()
     if kept == phrases:
         return caption
     if phrases[len(kept)].startswith(" and "):  # A list has lost its last item.
         kept[-1] = " and ".join(kept[-1].rstrip(",").rsplit(", ", 1))
-    return sentence(join_phrases(kept))
+    text = join_phrases(kept)
+    whole = text.startswith(prefix) and all(word in text for word in options.keyword)
+    return f"{text}." if whole else f"{prefix}." if len(kept) == 1 and not options.keyword else caption
 
 
 def is_unfamiliar(caption: str, facts: Facts) -> bool:
@@ -72,7 +94,7 @@ def _is_clear(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
         return len(before) > 1 or noun == "other"
     objects = set(seen.things.objects_in(phrase))
     subjects = seen.things.objects_in(said) or list(seen.objects(LIKELY_SUBJECT))[:1]
-    if noun in said.lower().split() or (objects - {"person", "dining table"}).intersection(subjects):
+    if noun in said.lower().split() or (objects - _SETTINGS).intersection(subjects):
         return False
     if not objects and noun.removesuffix("s") in retrieved:
         return True

@@ -1,6 +1,7 @@
 """Putting a proper name into a photo's caption."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from unicap.model.contract.draft import Draft
@@ -42,6 +43,17 @@ def with_name(draft: Draft, facts: Facts) -> Draft | None:
         return _in_place_of_its_kind(draft, name, facts.seen)
     bearer = facts.view.form
     return (None if bearer else _before_goods(draft, name, _BRANDED)) or _with_brand(draft, found, bearer)
+
+
+def with_landmark_added(draft: Draft, facts: Facts) -> Iterator[Draft]:
+    """Ways that keep the rest of the sentence, for a caller whose own words are in it."""
+    if facts.name and (name := facts.name.name).group == "landmark":
+        if building := _BUILDING.search(text := draft.text):
+            before, after = text[: building.start()], text[building.end() :]
+            yield Draft(
+                before + name.phrase + after, draft.confidence, (before + after).strip(" ."), named=name
+            )
+        yield replace(draft, text=f"{text.rstrip('.')}, with {name.phrase} in view", named=name)
 
 
 def is_in_front(subject: str, seen: Seen) -> bool:

@@ -1,0 +1,27 @@
+import pytest
+
+from unicap.model.text.avoiding import in_broader_terms, is_avoided
+
+TERMS = {"zebra": "animal", "dog": "animal", "bus": "vehicle", "pizza": "food"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Two zebras in a field.", "Two animals in a field."),
+        ("A zebra grazing.", "An animal grazing."),
+        ("Buses parked near a bus station.", "Vehicles parked near a bus station."),
+        ("A man eating a large cheese pizza.", "A man eating food."),
+        ("A hot dog on a plate.", "A hot dog on a plate."),
+        ("A zebra and a dog.", "An animal and a dog."),
+    ],
+)
+def test_a_subject_gives_way_to_its_broader_term_where_that_reads_well(text, expected):
+    assert in_broader_terms(text, TERMS) == expected
+
+
+@pytest.mark.parametrize("avoided", ["surfboard", "surf board", "Surf-Board"])
+@pytest.mark.parametrize("written", ["surfboard", "surf board", "surfboards", "surf boards"])
+def test_a_compound_is_avoided_as_one_word_and_as_two(avoided, written):
+    assert is_avoided(f"A man with the {written}.", (avoided,))
+    assert not is_avoided("A man in the surf.", (avoided,))
