@@ -19,6 +19,7 @@ from unicap.model.perception.text.private import without_secrets
 from unicap.model.writers.choice import write
 from unicap.model.writers.detailed import describe_in_detail
 from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.thresholds import USABLE
 from unicap.model.writers.voice import Voice
 from unicap.model.writers.wishes import framed, split_frame
 
@@ -84,6 +85,7 @@ class Pipeline:
             ),
             tags=facts.tags if facts else (),
             reliability=self._calibration.reliability(best, facts) if facts else None,
+            review=best.usable is None or best.usable < USABLE,
             details=details,
             vector_bytes=None if sight.vector is None else sight.vector.tobytes(),
         )

@@ -14,6 +14,9 @@ class Draft:
     decoded: str = ""  # The span that is the decoder's.
     quoted: tuple[str, ...] = ()  # The spans that are the picture's own text.
     named: ProperName | None = None
+    # As its writer judges them: the chance that it holds nothing false, and that it could be published.
+    reliability: float | None = None
+    usable: float | None = None
 
     @property
     def is_composed(self) -> bool:

@@ -12,6 +12,7 @@ MAX_BEAM_SIZE = 8
 CHOSEN_AMONG = 4  # Beams, by default, where a composer chooses among them.
 MAX_TOKENS = 60
 MAX_REGIONS = 8
+MAX_CONTEXT = 2000
 _LEAST_SIDE = 0.005  # About one pixel of the encoder's input.
 
 M = TypeVar("M", bound=BaseModel)
@@ -42,6 +43,11 @@ class Options(BaseModel):
         "auto", description="Read the picture's text: always, never, or (auto) where it seems to matter."
     )
     detailed: bool = Field(False, description="Several sentences in place of one.")
+    context: str | None = Field(
+        None,
+        max_length=MAX_CONTEXT,
+        description="What you know of it: a file name, a heading, a product's title.",
+    )
 
     @field_validator("region", mode="before")
     @classmethod

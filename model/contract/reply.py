@@ -63,6 +63,7 @@ class CaptionReply(BaseModel, frozen=True):
     text: tuple[TextLine, ...] = Field((), description="The lines that were read, from the top down.")
     tags: tuple[Tag, ...] = Field((), description="Things that are there, with their broader terms.")
     reliability: Rounded | None = Field(None, description="The chance that the caption holds nothing false.")
+    review: bool = Field(True, description="Whether the caption is likely to be false or to say too little.")
     details: tuple[Detail, ...] | None = Field(
         None, exclude_if=lambda parts: parts is None, description="With `detailed`, the parts described."
     )

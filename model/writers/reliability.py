@@ -33,6 +33,8 @@ class Calibration(BaseModel, frozen=True):
         return cls.model_validate_json((RECOGNITION / "reliability.json").read_bytes())
 
     def reliability(self, draft: Draft, facts: Facts) -> float:
+        if draft.reliability is not None:
+            return draft.reliability
         chance = self.chance(signs(draft, facts))
         if draft.decoded and facts.view.kind not in SCENE_KINDS:  # The decoder sees a scene in every chart.
             return chance * (1 - facts.view.chance)

@@ -1,5 +1,7 @@
 """Every bar and weight that the writers use, with how it was set."""
 
+USABLE = 0.65  # A draft that is less likely to be fit to publish is marked for review.
+
 # Endings: chosen on coco/val, where dropping them takes invented objects from 4.0% of captions to 2.3%.
 # Each is the least chance of an object, and of another word.
 USUAL_ENDING, STRICT_ENDING = (0.6, 0.04), (0.7, 0.12)

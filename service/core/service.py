@@ -88,6 +88,7 @@ class CaptionService:
         """Every refusal that needs no image, so that a front can give it before the upload."""
         if problem := self.info.problem:
             raise ServiceError(Fault.NOT_READY, problem)
+        options = options.model_copy(update={"context": None}) if options.context else options  # Any will do.
         if options is not _USUAL and options not in self._accepted:
             await self._loaded().run(jobs.CheckJob(options))
             if len(self._accepted) >= _REMEMBERED_OPTIONS:

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class CaptionRequest(_message.Message):
-    __slots__ = ("image", "id", "style", "beam_size", "n", "max_tokens", "prefix", "keyword", "avoid", "neutral", "temperature", "top_p", "seed", "region", "ordered", "read_text", "detailed")
+    __slots__ = ("image", "id", "style", "beam_size", "n", "max_tokens", "prefix", "keyword", "avoid", "neutral", "temperature", "top_p", "seed", "region", "ordered", "read_text", "detailed", "context")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
@@ -25,6 +25,7 @@ class CaptionRequest(_message.Message):
     ORDERED_FIELD_NUMBER: _ClassVar[int]
     READ_TEXT_FIELD_NUMBER: _ClassVar[int]
     DETAILED_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     id: str
     style: str
@@ -42,7 +43,8 @@ class CaptionRequest(_message.Message):
     ordered: bool
     read_text: str
     detailed: bool
-    def __init__(self, image: _Optional[bytes] = ..., id: _Optional[str] = ..., style: _Optional[str] = ..., beam_size: _Optional[int] = ..., n: _Optional[int] = ..., max_tokens: _Optional[int] = ..., prefix: _Optional[str] = ..., keyword: _Optional[_Iterable[str]] = ..., avoid: _Optional[_Iterable[str]] = ..., neutral: _Optional[bool] = ..., temperature: _Optional[float] = ..., top_p: _Optional[float] = ..., seed: _Optional[int] = ..., region: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., ordered: _Optional[bool] = ..., read_text: _Optional[str] = ..., detailed: _Optional[bool] = ...) -> None: ...
+    context: str
+    def __init__(self, image: _Optional[bytes] = ..., id: _Optional[str] = ..., style: _Optional[str] = ..., beam_size: _Optional[int] = ..., n: _Optional[int] = ..., max_tokens: _Optional[int] = ..., prefix: _Optional[str] = ..., keyword: _Optional[_Iterable[str]] = ..., avoid: _Optional[_Iterable[str]] = ..., neutral: _Optional[bool] = ..., temperature: _Optional[float] = ..., top_p: _Optional[float] = ..., seed: _Optional[int] = ..., region: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., ordered: _Optional[bool] = ..., read_text: _Optional[str] = ..., detailed: _Optional[bool] = ..., context: _Optional[str] = ...) -> None: ...
 
 class Box(_message.Message):
     __slots__ = ("x0", "y0", "x1", "y1")
@@ -57,7 +59,7 @@ class Box(_message.Message):
     def __init__(self, x0: _Optional[float] = ..., y0: _Optional[float] = ..., x1: _Optional[float] = ..., y1: _Optional[float] = ...) -> None: ...
 
 class CaptionResponse(_message.Message):
-    __slots__ = ("caption", "style", "confidence", "keywords", "alternatives", "model", "regions", "kind", "text", "tags", "reliability", "details")
+    __slots__ = ("caption", "style", "confidence", "keywords", "alternatives", "model", "regions", "kind", "text", "tags", "reliability", "details", "review")
     CAPTION_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
@@ -70,6 +72,7 @@ class CaptionResponse(_message.Message):
     TAGS_FIELD_NUMBER: _ClassVar[int]
     RELIABILITY_FIELD_NUMBER: _ClassVar[int]
     DETAILS_FIELD_NUMBER: _ClassVar[int]
+    REVIEW_FIELD_NUMBER: _ClassVar[int]
     caption: str
     style: str
     confidence: float
@@ -82,7 +85,8 @@ class CaptionResponse(_message.Message):
     tags: _containers.RepeatedCompositeFieldContainer[Tag]
     reliability: float
     details: _containers.RepeatedCompositeFieldContainer[Detail]
-    def __init__(self, caption: _Optional[str] = ..., style: _Optional[str] = ..., confidence: _Optional[float] = ..., keywords: _Optional[_Iterable[_Union[Keyword, _Mapping]]] = ..., alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., model: _Optional[str] = ..., regions: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., kind: _Optional[str] = ..., text: _Optional[_Iterable[_Union[TextLine, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[Tag, _Mapping]]] = ..., reliability: _Optional[float] = ..., details: _Optional[_Iterable[_Union[Detail, _Mapping]]] = ...) -> None: ...
+    review: bool
+    def __init__(self, caption: _Optional[str] = ..., style: _Optional[str] = ..., confidence: _Optional[float] = ..., keywords: _Optional[_Iterable[_Union[Keyword, _Mapping]]] = ..., alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., model: _Optional[str] = ..., regions: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., kind: _Optional[str] = ..., text: _Optional[_Iterable[_Union[TextLine, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[Tag, _Mapping]]] = ..., reliability: _Optional[float] = ..., details: _Optional[_Iterable[_Union[Detail, _Mapping]]] = ..., review: _Optional[bool] = ...) -> None: ...
 
 class TextLine(_message.Message):
     __slots__ = ("text", "box", "confidence")
