@@ -46,7 +46,7 @@ class Options(BaseModel):
     context: str | None = Field(
         None,
         max_length=MAX_CONTEXT,
-        description="What you know of it: a file name, a heading, a product's title.",
+        description="What you know of it: its file name, a heading, a title.",
     )
 
     @field_validator("region", mode="before")

@@ -165,7 +165,10 @@ def test_the_cuda_paths_half_precision_stays_close_to_fp32():
     bundle, features = toy_bundle(), ToyEncoder().encode(toy_pixels(8))
     arguments = (features, [[Keyword("dog", 1)]] * 8, [Options(max_tokens=3)] * 8)
     exact, half = (Generator(bundle, d, True).generate(*arguments) for d in (torch.float32, torch.float16))
-    assert sum(one.caption == other.caption for one, other in zip(exact, half, strict=True)) >= 7
+    assert (
+        sum(one.beams[0].caption == other.beams[0].caption for one, other in zip(exact, half, strict=True))
+        >= 7
+    )
 
 
 def test_captions_are_sentences_without_stutter_or_a_dangling_word(pipeline):
@@ -305,8 +308,8 @@ def test_a_holdback_changes_its_own_images_choice_but_not_the_confidence(graphed
     arguments = (ToyEncoder().encode(toy_pixels(2)), [[]] * 2, [Options(beam_size=1, max_tokens=4)] * 2)
     plain, holdback = generator.generate(*arguments), torch.zeros(2, len(bundle.tokenizer))
     assert generator.generate(*arguments, holdback + 1) == plain
-    first = words(plain[0].caption)[0]
+    first = words(plain[0].beams[0].caption)[0]
     holdback[0, bundle.tokenizer.whole_word(first)] = 100
     held = generator.generate(*arguments, holdback)
-    assert first not in words(held[0].caption)
+    assert first not in words(held[0].beams[0].caption)
     assert held[1] == plain[1]
