@@ -18,7 +18,7 @@ from unicap.service.settings import ModelSettings
 @with_flags("model_flags", ModelSettings, only=[*folders.MODEL_FLAGS, "regions_model"], env=False)
 @with_flags("wording", Options, env=False)
 def caption(
-    context: typer.Context,
+    invocation: typer.Context,
     paths: folders.Paths,
     wording: dict[str, Any],
     model_flags: dict[str, Any],
@@ -89,6 +89,6 @@ def caption(
             restart=restart,
             quiet=quiet,
         )
-        failed = run(job, folders.connector(context, settings, url, api_key, concurrency, patience))
+        failed = run(job, folders.connector(invocation, settings, url, api_key, concurrency, patience))
     if failed:
         raise typer.Exit(folders.SOME_FAILED)
