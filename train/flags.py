@@ -13,7 +13,7 @@ STARTER = Path(__file__).parents[1] / "model" / "starter"  # model.bundle has it
 
 Device = Annotated[str, Option(envvar="UNICAP_DEVICE", help="auto, cpu, cuda or cuda:N.")]
 ClipDir = Annotated[Path | None, Option(envvar="UNICAP_CLIP_DIR", help="CLIP's files, if not the hub's.")]
-Encoding = Annotated[str | None, Option(help="Of the caption files, such as cp1250.", show_default="Unicode")]
+Encoding = Annotated[str | None, Option(help="Of the caption files, such as cp1250.", show_default="UTF-8")]
 
 
 def flags_from(settings: type[T]) -> Callable[[Callable[[T], None]], Callable[..., None]]:

@@ -120,5 +120,5 @@ def test_the_encoding_flag_applies_to_references_and_results(score, tmp_path):
     (tmp_path / "c.json").write_text('[{"image_id": 1, "caption": "Ma\\u0142y pies"}]')
     flags = ("--references", tmp_path / "r.json", "--captions", tmp_path / "c.json", "--metrics", "rouge")
     assert score(*flags, "--encoding", "cp1250")["rouge_l"] == pytest.approx(100)
-    with pytest.warns(UnicodeWarning, match="--encoding"):
-        assert score(*flags)["rouge_l"] < 100
+    with pytest.raises(DataError, match="--encoding"):
+        score(*flags)

@@ -94,7 +94,7 @@ def test_a_page_or_a_signpost_that_mentions_a_place_is_not_that_place(view):
     assert named([match("Eiffel Tower", 0.2, 0.1)], view, "Eiffel Tower") is None
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_added_names_take_an_article_and_a_kind(tmp_path, encoding):
     text = "quokka, setonix\r\n\r\nÅby Tower | The | Tower\r\nFizzo\t\tsoft drink\r\nlamp\t\t\r\n"
     (path := tmp_path / "words.txt").write_bytes(text.encode(encoding))

@@ -108,10 +108,7 @@ def test_a_shipped_bundle_is_what_its_recipe_describes(bundle):
     assert [source.name for source in recipe.sources] == [source.name for source in manifest.sources]
 
 
-@pytest.mark.filterwarnings("ignore::UnicodeWarning")
-@pytest.mark.parametrize(
-    ("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\n")]
-)
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-8", "\n")])
 def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     text = MINIMAL.replace('"photos"', r"'café\photos'")
     (tmp_path / "recipe.toml").write_bytes(text.replace("\n", line_end).encode(encoding))
