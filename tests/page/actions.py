@@ -10,6 +10,7 @@ def pick(page, files):
 
 
 def reply_to(running, image, key="none", **options):
+    """The page also sends the file's name, so pass `context` for a name that has a word in it."""
     headers = {"authorization": f"Bearer {key}".encode()}
     return running.http.post("/caption", content=image, params=options, headers=headers).json()
 

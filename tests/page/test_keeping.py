@@ -163,7 +163,7 @@ def test_with_nothing_to_copy_the_clipboard_is_left_alone(page, running):
 
 def test_add_style_reads_every_download(page, running, tmp_path):
     photos = {"café.png": IMAGE, "twin.png": picture(1), "twin.jpg": picture(2)}
-    expected = {name: [reply_to(running, data)["caption"]] for name, data in photos.items()} | {
+    expected = {name: [reply_to(running, data, context=name)["caption"]] for name, data in photos.items()} | {
         "café.png": [MINE]
     }
     (album := tmp_path / "album").mkdir()

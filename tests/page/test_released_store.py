@@ -39,6 +39,8 @@ def test_it_opens_whole(page, running, tmp_path):
         expect(page.locator(".card").nth(2).get_by_label("Keep their order")).not_to_be_checked()
         rows = map(json.loads, download(page, "JSON Lines", tmp_path).read_text("utf-8").splitlines())
         assert {row["caption"] for row in rows if row["edited"]} == EDITS
+    expect(page.get_by_label("Use the file's name")).to_be_checked()
+    expect(page.locator(".card").nth(3).get_by_text("Needs review")).to_be_hidden()
     assert len(requests) == 1  # For the photo that had never been sent.
     with zipfile.ZipFile(download(page, "Zip of photos", tmp_path)) as archive:
         assert len(set(archive.namelist())) == len(archive.namelist()) == 10

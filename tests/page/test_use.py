@@ -69,7 +69,7 @@ def test_paste_and_drop(page, running):
         list(IMAGE),
     )
     page.keyboard.press("ControlOrMeta+V")
-    pasted = reply_to(running, IMAGE)["caption"]
+    pasted = reply_to(running, IMAGE, context="image.png")["caption"]
     expect(page.locator(".caption")).to_have_text([pasted])
 
     dragged = page.evaluate_handle("new DataTransfer()")
@@ -111,6 +111,7 @@ def test_every_option_has_a_control_that_reaches_the_server(page, running):
         "neutral": "true",
         "detailed": "true",
         "read_text": "never",
+        "context": "a.png",
     }
     assert {*sent, "region", "ordered"} == set(Options.model_fields)
     reply = reply_to(running, IMAGE, **sent)
@@ -139,6 +140,7 @@ def test_a_phone_fits_the_page_and_copies_without_the_clipboard_api(page, runnin
     for summary in page.locator("#options summary").all():
         summary.click()
     page.get_by_label("Compare all styles").check()
+    page.get_by_label("Use the file's name").uncheck()
     pick(page, {f"{'long' * 40}.png": picture(3)})
     expect(page.locator("#progress")).to_have_text("1 of 1 photo captioned.")
     edges = page.locator("body *").evaluate_all("all => all.map(one => one.getBoundingClientRect().right)")

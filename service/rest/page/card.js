@@ -6,7 +6,7 @@ import { showFacts } from "./facts.js";
 import { Preview } from "./preview.js";
 import { Result } from "./result.js";
 
-const NOT_FOR_REGIONS = ["style", "detailed", "read_text"];
+const NOT_FOR_REGIONS = ["style", "detailed", "read_text", "context"];
 
 export class Card {
   /** Those on show: the ones that the options ask for, then every other that has been edited. */
@@ -79,9 +79,11 @@ export class Card {
     return ["pending", "failure", "success"].find((state) => states.includes(state)) ?? "pending";
   }
 
-  /** The lowest of its captions'. With no caption, it is lower than any. */
+  /** The lowest of its captions'. One that needs review is below all others, and no caption is lower still. */
   get reliability() {
-    return Math.min(...this.#wanted.map(({ reply }) => reply?.reliability ?? reply?.confidence ?? -1));
+    const rank = ({ reply }) =>
+      reply ? (reply.reliability ?? reply.confidence) - (reply.review ? 2 : 0) : -3;
+    return Math.min(...this.#wanted.map(rank));
   }
 
   /** Takes the edits and boxes that are stored. Says whether the boxes were other than its own. */
@@ -142,6 +144,14 @@ export class Card {
     return new URLSearchParams([...others, ...regions, ["ordered", this.#boxes.ordered]]);
   }
 
+  /** The file's name is the context, unless the query has an empty one or asks about boxes. */
+  #withContext(query) {
+    const sent = new URLSearchParams(query);
+    if (sent.has("context") || sent.has("region")) sent.delete("context");
+    else sent.set("context", this.photo.file.name);
+    return sent;
+  }
+
   async #request(result, query) {
     const controller = new AbortController();
     const { signal } = controller;
@@ -150,7 +160,7 @@ export class Card {
     try {
       const reply = await this.#host.caption(
         this.photo.file,
-        query,
+        this.#withContext(query),
         signal,
         (text) => signal.aborted || result.wait(text),
       );

@@ -56,11 +56,12 @@ export class OptionsForm {
   /** One query for each style that is wanted, or null while any field is invalid. */
   queries() {
     if (!this.#accepted) return null;
-    const { style: select, compare } = this.#form.elements;
+    const { style: select, compare, context } = this.#form.elements;
     const styles = compare.checked ? [...select.options].map((option) => option.value) : [select.value];
     const given = [...this.#accepted].filter(
-      ([name, value]) => !["compare", "style"].includes(name) && value.trim(),
+      ([name, value]) => !["compare", "style", "context"].includes(name) && value.trim(),
     );
+    if (!context.checked) given.push(["context", ""]); // Otherwise each card gives its file's name.
     return styles.map((style) => new URLSearchParams([...given, ["style", style]]));
   }
 

@@ -118,6 +118,7 @@ export class Result {
     this.#part(".pending").textContent = reply ? "" : this.#waitingFor;
     if (!reply) return;
     if (document.activeElement !== this.#part(".caption")) this.#showText();
+    this.#part(".review").hidden = !reply.review || Boolean(this.edit);
     this.#part(".original").hidden = this.#part(".revert").hidden = !this.edit;
     this.#part(".original").textContent = `Edited. The model wrote: ${reply.caption}`;
     fillList(
