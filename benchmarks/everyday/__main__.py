@@ -12,7 +12,7 @@ from benchmarks.everyday.records import read_records, write_records
 from benchmarks.everyday.sheets import make_sheets, read_systems
 from benchmarks.everyday.sources import SOURCES, Source, make_set
 from benchmarks.everyday.tally import Verdict, read_verdicts, table
-from model.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 Part = Annotated[Path, typer.Argument(help="A folder of pictures, with an index.jsonl or a truth.json.")]

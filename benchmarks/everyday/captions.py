@@ -10,7 +10,7 @@ import httpx
 from pydantic import BaseModel
 
 from benchmarks.everyday.parts import Picture, family
-from model.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 Context = Literal["none", "own", "other"]
 _BAD_IMAGE = (400, 413, 415)

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, TypeAdapter
 
 from benchmarks.everyday.records import read_records
-from model.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 Family = Literal["photos", "graphics"]
 Group = Literal[

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from model.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 Record = TypeVar("Record", bound=BaseModel)
 

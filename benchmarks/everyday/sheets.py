@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from benchmarks.everyday.captions import Captioned
 from benchmarks.everyday.parts import Group, Picture
 from benchmarks.everyday.records import read_records, write_records
-from model.errors import UnicapError
-from model.images import decode_whole
+from unicap.model.contract.errors import UnicapError
+from unicap.model.images import decode_whole
 
 _SIDE, _MARGIN, _PER_SHEET = 700, 32, 4
 Systems = dict[str, dict[str, Captioned]]  # By the system's name, then the picture's.

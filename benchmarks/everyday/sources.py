@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from benchmarks.everyday.parts import Group, Picture
 from benchmarks.everyday.records import write_records
-from model.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 SOURCES = Path(__file__).with_name("sources.jsonl")
 

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from benchmarks.everyday.parts import family
 from benchmarks.everyday.records import numbered_lines, read_records
 from benchmarks.everyday.sheets import Entry
-from model.errors import UnicapError
+from unicap.model.contract.errors import UnicapError
 
 Grade = Literal["publishable", "thin", "error"]
 _GRADES: dict[str, Grade] = {grade[0]: grade for grade in get_args(Grade)}

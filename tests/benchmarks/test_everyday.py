@@ -13,9 +13,9 @@ from benchmarks.everyday.__main__ import app
 from benchmarks.everyday.parts import family, read_part
 from benchmarks.everyday.records import read_records
 from benchmarks.everyday.sources import SOURCES, Source
-from model.errors import UnicapError
 from tests.servers import toy_server
 from tests.toys import picture
+from unicap.model.contract.errors import UnicapError
 
 NAMES = [f"{number}.png" for number in range(6)]
 
