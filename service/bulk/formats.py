@@ -15,7 +15,10 @@ from unicap.model.text.escaping import as_cell, as_line, as_unicode
 from unicap.service.bulk.finding.listing import ImageFile
 from unicap.service.bulk.job import Format
 
-_HEADER = "path,caption,style,confidence,keywords,alternatives,model,error,kind,text,tags,reliability,details"
+# A journal's version is its place in this list. New columns go at the end, so old rows only gain cells.
+CSV_WIDTHS = (8, 13, 14)
+COLUMNS = """path caption style confidence keywords alternatives model error kind text tags reliability
+    details review""".split()
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def layout_of(kind: Format, bare: bool = False) -> Layout:
         case Format.JSONL:
             return Layout(_json_line)
         case Format.CSV:
-            return Layout(_csv_row, header=_HEADER + "\n")
+            return Layout(_csv_row, header=",".join(COLUMNS) + "\n")
         case Format.COCO:
             return Layout(_coco_entry, header="[\n", separator=",", footer="]\n")
 
@@ -67,7 +70,7 @@ def _json_line(item: ImageFile, outcome: CaptionReply | Failure) -> str:
 def _csv_row(item: ImageFile, outcome: CaptionReply | Failure) -> str:
     cells = {"error": outcome.detail} if isinstance(outcome, Failure) else _cells(outcome)
     cells["path"], row = str(item.path), io.StringIO()
-    values = (as_cell(cells.get(column, "")) for column in _HEADER.split(","))
+    values = (as_cell(cells.get(column, "")) for column in COLUMNS)
     csv.writer(row, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(values)
     return row.getvalue()
 
@@ -85,6 +88,7 @@ def _cells(reply: CaptionReply) -> dict[str, str]:
         "tags": ", ".join(tag.word for tag in reply.tags),
         "reliability": "" if reply.reliability is None else str(round(reply.reliability, 3)),
         "details": " | ".join(part.caption for part in reply.details or ()),
+        "review": str(reply.review).lower(),
     }
 
 

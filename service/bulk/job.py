@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -42,6 +43,22 @@ class XmpName(StrEnum):
     LIGHTROOM = "photo.xmp"
 
 
+class ContextSource(StrEnum):
+    NAME = "name"
+    FOLDER = "folder"
+    METADATA = "metadata"
+
+    @classmethod
+    def parse(cls, texts: Sequence[str]) -> frozenset["ContextSource"]:
+        names = {name.strip() for text in texts for name in text.split(",")}
+        if names != {"none"} and not names <= set(cls):
+            raise UnicapError("--context-from takes any of name, folder and metadata, or else none.")
+        return frozenset(map(cls, names - {"none"})) if names else _USUAL_CONTEXT
+
+
+_USUAL_CONTEXT = frozenset([ContextSource.NAME, ContextSource.METADATA])
+
+
 @dataclass(frozen=True)
 class Shard:
     number: int = 1
@@ -63,6 +80,7 @@ class Shard:
 class Job:
     selection: Selection
     options: Options
+    context_from: frozenset[ContextSource]
     model: str | None
     regions_model: str | None
     format: Format
@@ -92,6 +110,8 @@ class Job:
         chosen = self.options.model_dump(exclude_defaults=True)
         if self.options.region:
             chosen["regions_model"] = self.regions_model
+        if self.context_from != _USUAL_CONTEXT:
+            chosen["context_from"] = sorted(self.context_from)
         if self.template:
             chosen["template"] = self.template.text
         return json.dumps(chosen | {"model": self.model}, sort_keys=True)

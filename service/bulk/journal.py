@@ -16,6 +16,7 @@ from unicap.model.runtime.files import default_cache_dir
 from unicap.model.text.secrets import holds_secret, names_secret
 from unicap.service.bulk.database import open_database
 from unicap.service.bulk.finding.listing import ImageFile
+from unicap.service.bulk.formats import COLUMNS, CSV_WIDTHS
 from unicap.service.bulk.job import Format, Job, SidecarMode
 
 # With an exclusive lock, a write-ahead log needs no shared memory, which network file systems lack.
@@ -57,9 +58,10 @@ class Journal:
             self._scrub()
 
     @property
-    def has_eight_columns(self) -> bool:
-        """Whether its output is CSV that ends at `error`, as it first did. `take_up` adds the other five."""
-        return self.format is Format.CSV and self._db.execute("PRAGMA user_version").fetchone() == (0,)
+    def missing_columns(self) -> int:
+        """How many its CSV lacks, since an earlier version began it. `take_up` adds them."""
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        return len(COLUMNS) - CSV_WIDTHS[int(version)] if self.format is Format.CSV else 0
 
     @property
     def format(self) -> Format | None:
@@ -73,9 +75,11 @@ class Journal:
 
     def take_up(self, job: Job, afresh: bool) -> None:
         """Failures are always forgotten, so that they are tried again."""
-        if self.has_eight_columns:
-            self._db.execute("UPDATE outcomes SET text = rtrim(text, char(10)) || ?", (',""' * 5 + "\n",))
-        self._db.execute("PRAGMA user_version = 1")
+        if missing := self.missing_columns:
+            self._db.execute(
+                "UPDATE outcomes SET text = rtrim(text, char(10)) || ?", (',""' * missing + "\n",)
+            )
+        self._db.execute(f"PRAGMA user_version = {len(CSV_WIDTHS) - 1}")
         self._db.execute("DELETE FROM outcomes WHERE ? OR caption IS NULL", (afresh,))
         self._db.execute("DELETE FROM job")
         self._db.execute("INSERT INTO job VALUES (?, ?)", (job.format.value, job.wording))

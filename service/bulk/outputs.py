@@ -10,7 +10,7 @@ from typing import BinaryIO, TextIO
 
 from unicap.model.contract.errors import UnicapError
 from unicap.model.runtime.files import keep_as_private
-from unicap.service.bulk.formats import Layout, layout_of
+from unicap.service.bulk.formats import COLUMNS, Layout, layout_of
 from unicap.service.bulk.job import Format, Job
 from unicap.service.bulk.journal import Journal, journal_beside, journal_for_sidecars, open_journal
 
@@ -58,8 +58,8 @@ class ResultsFile:
             return True
         if self.journal.format is None:
             return False
-        if self.journal.has_eight_columns:
-            self.layout = replace(self.layout, header=self.layout.header.partition(",kind")[0] + "\n")
+        if missing := self.journal.missing_columns:
+            self.layout = replace(self.layout, header=",".join(COLUMNS[:-missing]) + "\n")
         footer = self.layout.footer.encode()
         with self._path.open("rb") as file:
             file.seek(_common_length(file, self._pieces()))

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, closing
 from unicap.model.api.client import Failure
 from unicap.model.contract.reply import CaptionReply
 from unicap.service.bulk.backend import Backend, Connect
+from unicap.service.bulk.context import with_context
 from unicap.service.bulk.delivery import Delivery
 from unicap.service.bulk.finding.listing import ImageFile, list_images
 from unicap.service.bulk.job import Job
@@ -27,7 +28,10 @@ def run(job: Job, connect: Connect) -> int:
 
         async def work(connection: AbstractAsyncContextManager[Backend]) -> None:
             async def caption(item: ImageFile, image: bytes) -> CaptionReply | Failure:
-                outcome = await backend.caption(image, job.options)
+                options = await asyncio.to_thread(
+                    with_context, job.options, job.context_from, item.place, image
+                )
+                outcome = await backend.caption(image, options)
                 if job.index and isinstance(outcome, CaptionReply) and outcome.vector is not None:
                     await index.add(item, image, outcome.vector)
                 return outcome

@@ -8,7 +8,7 @@ import typer
 from unicap.model.contract.errors import UnicapError
 from unicap.model.contract.options import Options, parse_options
 from unicap.service.bulk.finding.walk import Selection
-from unicap.service.bulk.job import Format, Job, Shard, SidecarMode, XmpName
+from unicap.service.bulk.job import ContextSource, Format, Job, Shard, SidecarMode, XmpName
 from unicap.service.bulk.template import Template
 from unicap.service.commands import folders
 from unicap.service.commands.flags import with_flags
@@ -44,6 +44,12 @@ def caption(
     template: Annotated[
         str | None, typer.Option(help='Literal text around the result, such as "ohwx, {caption}, {tags}".')
     ] = None,
+    context_from: Annotated[
+        list[str] | None,
+        typer.Option(
+            show_default="name,metadata", help="Context from each file: name, folder, metadata or none."
+        ),
+    ] = None,
     min_reliability: Annotated[
         float, typer.Option(min=0, max=1, help="List less reliable captions for review; do not write them.")
     ] = 0,
@@ -75,6 +81,7 @@ def caption(
         job = Job(
             selection=Selection(tuple(paths), tuple(exclude or ()), follow_links),
             options=parse_options(wording),
+            context_from=ContextSource.parse(context_from or ()),
             model=settings.model if settings else None,
             regions_model=str(settings.regions_model) if settings and settings.regions_model else None,
             format=Format.JSONL if json else format or Format.suited_to(output),

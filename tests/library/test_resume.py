@@ -157,8 +157,8 @@ def test_a_csv_with_eight_columns_gets_the_others_once(caption):
         library(name)
         assert f"1 captioned, {done} already done" in caption("photos", "-o", "out.csv").stderr
     rows = list(csv.reader(Path("out.csv").read_text().splitlines()))
-    assert [len(cells) for cells in rows] == [13] * 4
-    assert rows[1] == next(csv.reader([row])) + [""] * 5
+    assert [len(cells) for cells in rows] == [14] * 4
+    assert rows[1] == next(csv.reader([row])) + [""] * 6
     assert "1 captioned, 2 already done" in caption("photos", "-o", "out.csv", "--xmp").stderr  # For tags.
 
 
@@ -170,5 +170,5 @@ def test_two_runs_cannot_share_an_output(caption):
 
 
 def test_another_region_network_is_other_wording():
-    fields = dict.fromkeys(Job.__annotations__) | {"options": Options(region="0,0,1,1")}
+    fields = dict.fromkeys(Job.__annotations__) | {"options": Options(region="0,0,1,1"), "context_from": ()}
     assert Job(**fields).wording != Job(**fields | {"regions_model": "mine"}).wording
