@@ -12,28 +12,34 @@ from unicap.model.text.sentences import FUNCTION_WORDS
 _PHONE_REGIONS = ("GB", "DE", "FR", "IN", "AU", "JP")  # Besides North America, and numbers with a +.
 _RECOVERY_RUN = 6  # So many of a wallet's words in a row are no sentence.
 
-_CREDENTIAL = r"""pass\ ?(?:word|code|phrase|key|wd)|pwd|secret|token|credential
-    |(?-i:PIN|OTP|2FA|PSK|CV[VC]|TAN)
-    |(?:api|access|private|licen[cs]e|product|security|network|wi-?fi|wpa2?|activation|recovery|shared)
+_PASSWORD = r"""pass\ ?(?:word|code|phrase|key|wd)|pwd
+    |(?:api|access|private|licen[cs]e|product|security|network|wi-?fi|wpa2?|activation|recovery|shared|setup)
         [\ _-]?key
     |passwort|kennwort|mot\ de\ passe|contrase[nñ]a|senha|wachtwoord|has[lł]o|l[oö]senord|salasana"""
+_CREDENTIAL = rf"{_PASSWORD}|secret|token|credential|(?-i:PIN|OTP|2FA|PSK|CV[VC]|TAN)"
 _LABEL = re.compile(
     rf"""(?<![a-z])(?:{_CREDENTIAL}
     |(?:your|this|one.time|verification|security|access|log.?in|sign.in|confirmation|activation|backup
         |recovery|door|gate|alarm|entry|pin|sort|auth\w*|pairing|reset|gift|redeem|voucher)\ code
-    |(?:recovery|seed|backup)\ (?:phrase|word)|mnemonic|iban|ssn|combination
-    |(?:account|card|routing|phone|security|passport|insurance)\ (?:number|no|\#)
+    |(?:recovery|seed|backup)\ (?:phrase|word)|mnemonic|iban|ssn|combination|these\ words|logins
+    |wi-?fi|wlan|hotspot|gift\ ?card|voucher|verification|authenticator|alarm|(?:enter|type)\ th(?:is|ese)
+    |security\ (?:question|answer)|maiden\ name
+    |(?:account|card|serial|routing|phone|security|passport|insurance)\ (?:number|no|\#)
     |(?:home|street|shipping|billing|delivery|mailing|postal)\ address|(?:ship|deliver|bill)\w*\ to
+    |\w*(?:adresse|anschrift)|direcci[oó]n|indirizzo|endere[cç]o
     |^(?:address|pw|pin)$|^(?:address|code|key|pass|pw|pin|seed)(?=:))s?(?![a-z])
     |密码|密碼|验证码|パスワード|暗証番号""",
     re.IGNORECASE | re.VERBOSE,
 )
 _STATES = """incorrect wrong invalid required too weak strong expired expiring about now ready being set safe
     missing empty valid here below shown hidden sent case changed correct successfully""".split()
-_NO_VALUE = "|".join([*_STATES, *filter(str.isalpha, FUNCTION_WORDS)])
+_TOPICS = """reset manager management recovery strength policy requirements settings change generator
+    protection protected security hint field length hashing authentication entry confirmation rate""".split()
+_NO_VALUE = "|".join([*_STATES, *_TOPICS, *filter(str.isalpha, FUNCTION_WORDS)])
 _GIVEN = re.compile(  # "Password: ...", "DB_PASS=...", "the passphrase is ...", "mysql -p..."
     rf"""(?<![a-z])(?:{_CREDENTIAL}|pass|pw|(?<=[_-])key|auth\w*)(?![a-z])[\w\ "'-]{{0,24}}?
         (?:\ ?[:=：]\ ?|\ (?:is|ist|est|es)\ (?!(?:{_NO_VALUE})\b))\S*\w
+    |^(?:\S+\ |\w+-)?(?:{_PASSWORD}|^pass(?=\ \S+$))\ (?!(?:{_NO_VALUE})\b)\w  # A row, read as one line.
     |(?:密码|密碼|验证码|パスワード)[:：是为は]\ ?\S|--(?:password|token|secret|api-key)\ \S|\bbearer\ \S{{8}}
     |\b(?:mysql\w*|sshpass|login)\b.*\ -p\ ?\S|\ (?:-u|--user)\ \S+:\S
     |(?-i:^(?:export\ )?[A-Z\d]+_[A-Z\d_]+\ ?=\ ?\S)""",  # noqa: RUF001
@@ -54,6 +60,7 @@ _RANDOM = re.compile(
         |[A-Za-z][-_.]?\d{3,}[-_.]?[A-Za-z]{3}  # A number between words.
         |[A-Za-z]\S*(?:\d[!#$&*^]|[!#$&*^]\d)|\d\S*[A-Za-z][!#$&*^]
         |(?:[a-z]{1,2}[A-Z]{1,3}){4})
+    |^(?=.*[A-Z]\ ?\d+[A-Z]|[^AEIOU\d]+$)[A-Z\d]{4}(?:[ -]?[A-Z\d]{4})+$  # A code in groups.
     |\b(?:[A-Z\d]{4}(?:-[A-Z\d]{4}){2}|[A-Z\d]{5}(?:-[A-Z\d]{5}){2})\b""",
     re.VERBOSE,
 )
@@ -68,7 +75,7 @@ _ADDRESS = re.compile(
     |(?-i:\b(?:Calle|Avenida|Rua|Via|Viale|Piazza|Corso|Plaza|[Uu]l\.)(?:\ [^\W\d]+){{1,4}},?\ \d)
     |\bp\.?\ ?o\.?\ box\b|\b(?:apt|apartment|flat|suite)\.?\ \#?\d|丁目|〒|[路街]\d+号
     |(?-i:\b[A-Z]{{1,2}}\d[A-Z\d]?\ \d[A-Z]{{2}}\b|\b[A-Z]\d[A-Z]\ \d[A-Z]\d\b
-        |\w,?\ [A-Z]{{2}}\ \d{{5}}\b)""",
+        |\w,?\ [A-Z]{{2}}\ \d{{5}}\b|^(?!\d\d000)\d{{5}}\ [A-Z][^\W\d]+$)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MISREAD = re.compile(r"(?<=[A-Za-z])0(?=[A-Za-z])")  # "PASSW0RD"

@@ -25,6 +25,11 @@ SECRETS = """Password: sunshine
     Your code is 482 913
     482913 is your Acme code
     PIN 4417
+    Kennwort Apfelbaum
+    Pre-shared key lemon tree house
+    The alarm is 8 8 3 1
+    QW7T 9PLM 22XZ
+    KXTR-PLMQ
     Enter the code WDJB-MJHT
     VK7JG-NPHTM-C97JM
     4111 1111 1111 1111
@@ -40,12 +45,17 @@ SECRETS = """Password: sunshine
     Musterstraße 12
     8 rue des Lilas
     Springfield, IL 62704
+    79104 Freiburg
     Leeds LS1 4AB
     apple river stone cloud tiger lamp"""  # noqa: RUF001
 HEADINGS = """Reset your password
     Your password is too short
     Enter the verification code
     API keys
+    Password reset
+    Forgot password?
+    REAL-TIME
+    Pass rate by year
     Sign in to your account
     Advent of Code 2023
     Error code 404
@@ -80,8 +90,9 @@ def test_a_heading_is_no_secret(text):
 
 
 def test_a_value_is_known_by_its_label_above_or_beside_it():
-    assert left("Wi-Fi", "Password", "correct horse battery") == ["Wi-Fi", "Password"]
-    assert left("Wi-Fi", ["Password", "sunshine"]) == ["Wi-Fi", "Password"]
+    assert left("Home", "Password", "correct horse battery") == ["Home", "Password"]
+    assert left("Home", ["Password", "sunshine"]) == ["Home", "Password"]
+    assert left("Guest Wi-Fi", "bluepelican") == ["Guest Wi-Fi"]
     assert left("482 913", "Your verification code") == ["Your verification code"]
     assert left(["Site", "Password"], ["Shop", "kite"], ["Bank", "plum"]) == [
         "Site",

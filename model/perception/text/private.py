@@ -46,8 +46,9 @@ def _is_bare(line: TextLine) -> bool:
 
 
 def _wallet(lines: Sequence[TextLine], announced: bool) -> list[TextLine]:
-    """The lines of a wallet's recovery words. Menus have such words too, but with capitals."""
-    plain = (line for line in lines if announced or line.text.islower() or line.text[0].isdigit())
+    """The lines of a wallet's recovery words. Menus have such words too, with capitals and no numbers."""
+    any_case = announced or sum(line.text.rstrip(".").isdigit() for line in lines) >= _RECOVERY_WORDS
+    plain = (line for line in lines if any_case or line.text.islower() or line.text[0].isdigit())
     marks = {line: list(map(is_recovery_word, re.findall(r"[^\W\d]+", line.text))) for line in plain}
     found = [line for line, own in marks.items() if own and sum(own) >= _MOSTLY * len(own)]
     count, words = sum(sum(marks[line]) for line in found), sum(map(len, marks.values()))
