@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from unicap.model.contract.arrays import Floats, Pixels, Precision
 from unicap.model.images import Preprocessing
@@ -29,7 +29,7 @@ class ClipSpec(BaseModel):
 
     name: str
     pretrained: str | None = None
-    image_size: int
+    image_size: PositiveInt
     resize: Literal["squash", "crop"]
     interpolation: Literal["bicubic", "bilinear"]
     mean: tuple[float, float, float]

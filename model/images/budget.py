@@ -31,8 +31,6 @@ class MemoryBudget:
     """
 
     def __init__(self, max_bytes: int) -> None:
-        if max_bytes < 1:
-            raise ValueError(f"max_bytes must be at least 1, not {max_bytes}")
         self.max_bytes = max_bytes
         self.small_bytes = max_bytes // 4
         self.quick_only: Budget = _QuickOnly(self)

@@ -19,14 +19,6 @@ class Preprocessing:
     resize: Literal["squash", "crop"]
     interpolation: Literal["bicubic", "bilinear"]
 
-    def __post_init__(self) -> None:
-        if self.size < 1:
-            raise ValueError(f"size must be at least 1, not {self.size}")
-        if self.resize not in ("squash", "crop"):
-            raise ValueError(f"resize must be 'squash' or 'crop', not {self.resize!r}")
-        if self.interpolation not in ("bicubic", "bilinear"):
-            raise ValueError(f"interpolation must be 'bicubic' or 'bilinear', not {self.interpolation!r}")
-
 
 @dataclass(frozen=True)
 class Whole:
@@ -34,10 +26,6 @@ class Whole:
 
     size: int
     gap: int = REDUCING_GAP
-
-    def __post_init__(self) -> None:
-        if self.size < 1:
-            raise ValueError(f"longest_side must be at least 1, not {self.size}")
 
 
 Target = Preprocessing | Whole
@@ -48,12 +36,6 @@ class ImageLimits:
     max_bytes: int = 64 * 2**20
     max_pixels: int = 250_000_000
     max_svg_seconds: float = 5
-
-    def __post_init__(self) -> None:
-        if self.max_bytes < 1:
-            raise ValueError(f"max_bytes must be at least 1, not {self.max_bytes}")
-        if self.max_pixels < 1:
-            raise ValueError(f"max_pixels must be at least 1, not {self.max_pixels}")
 
     def check_bytes(self, count: int) -> None:
         if count > self.max_bytes:

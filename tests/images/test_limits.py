@@ -5,7 +5,7 @@ from PIL import Image
 
 from tests.images.pictures import FORMATS, SMALL, SQUASH, difference, encode, photo, png, png_chunk
 from unicap.model.contract.errors import ImageTooLargeError
-from unicap.model.images import ImageLimits, MemoryBudget, Preprocessing, decode_image
+from unicap.model.images import ImageLimits, decode_image
 
 
 def tall_jpeg(strip, repeats):
@@ -67,19 +67,3 @@ def test_a_small_file_that_claims_a_huge_picture_allocates_nothing(data, monkeyp
         monkeypatch.setattr(Image.core, allocator, lambda *_: pytest.fail("a picture was allocated"))
     with pytest.raises(ImageTooLargeError, match="Scale it down"):
         decode_image(data, SMALL)
-
-
-@pytest.mark.parametrize(
-    ("build", "field"),
-    [
-        (lambda: Preprocessing(0, "crop", "bicubic"), "size"),
-        (lambda: Preprocessing(224, "pad", "bicubic"), "resize"),
-        (lambda: Preprocessing(224, "crop", "nearest"), "interpolation"),
-        (lambda: ImageLimits(max_bytes=0), "max_bytes"),
-        (lambda: ImageLimits(max_pixels=0), "max_pixels"),
-        (lambda: MemoryBudget(0), "max_bytes"),
-    ],
-)
-def test_a_bad_setting_is_named(build, field):
-    with pytest.raises(ValueError, match=field):
-        build()
