@@ -2,28 +2,20 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 
+from unicap.service.commands.flags import with_flags
+from unicap.service.settings import ModelSettings
 
+
+@with_flags("model_flags", ModelSettings, only=["model", "clip_dir", "precision"])
 def export(
     out: Annotated[
         Path, typer.Argument(file_okay=False, help="The repository's folder. Other models in it are kept.")
     ],
-    model: Annotated[
-        str | None,
-        typer.Option(
-            envvar="UNICAP_MODEL", show_default="the starter", help="A bundle's folder or hub repository."
-        ),
-    ] = None,
-    clip_dir: Annotated[
-        Path | None,
-        typer.Option(envvar="UNICAP_CLIP_DIR", show_default="the model hub", help="CLIP's own weights."),
-    ] = None,
-    precision: Annotated[
-        Literal["fast", "exact"], typer.Option(envvar="UNICAP_PRECISION", help="The graph that CPUs run.")
-    ] = "fast",
+    model_flags: dict[str, Any],
     cpu_only: Annotated[
         bool,
         typer.Option("--cpu-only", envvar="UNICAP_CPU_ONLY", help="Leave out the GPU and TensorRT files."),
@@ -47,10 +39,11 @@ def export(
     from unicap.model.encoders.triton.configs import Serving
     from unicap.model.encoders.triton.repository import BUILD_SCRIPT, export_repository
 
-    manifest = load_manifest(find_bundle(model))
+    settings = ModelSettings(**model_flags)
+    manifest = load_manifest(find_bundle(settings.model))
     spec, side = manifest.clip, manifest.architecture.grid_side
-    serving = Serving(precision, cpu_only, triton_batch, triton_queue, triton_threads, side)
-    written = export_repository(out, spec, ClipStore(clip_dir=clip_dir), serving)
+    serving = Serving(settings.precision, cpu_only, triton_batch, triton_queue, triton_threads, side)
+    written = export_repository(out, spec, ClipStore(clip_dir=settings.clip_dir), serving)
 
     typer.echo(f"Wrote {spec.label} to {out}." if written else f"{out} is up to date.")
     serve = f"tritonserver --model-repository={shlex.quote(str(out.resolve()))}"
