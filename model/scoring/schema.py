@@ -13,7 +13,9 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 class Candidates(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    caption: list[Text] = Field(min_length=1, max_length=MAX_TEXTS, description="A caption to rate.")
+    caption: list[Text] = Field(
+        min_length=1, max_length=MAX_TEXTS, description="A caption to rate.", examples=[["A dog on a beach."]]
+    )
     reference: list[Text] = Field([], max_length=MAX_TEXTS, description="A caption that is known to be true.")
 
     @field_validator("caption", "reference", mode="before")
@@ -39,7 +41,10 @@ class Scores:
 class TextToEmbed(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    text: Text | None = Field(None, description="In place of an image. It is embedded with no prompt.")
+    # With no example, the form in /docs would send "string" as a text beside the image.
+    text: Text | None = Field(
+        None, description="In place of an image. It is embedded with no prompt.", examples=[""]
+    )
 
 
 class Embedding(BaseModel):

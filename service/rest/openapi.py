@@ -5,16 +5,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from unicap.model.contract.options import Options
-from unicap.model.scoring.schema import Candidates, TextToEmbed
-from unicap.service.rest.schemas import PROBLEM_JSON, Problem
+from unicap.model.scoring.schema import TextToEmbed
+from unicap.service.rest.schemas import PROBLEM_JSON
 
 _BINARY = (("type", "string"), ("format", "binary"))
-# What the form in /docs starts with. Left to itself, it would send "string" as a text beside the image.
-_FILLED: dict[str, dict[str, object]] = {
-    "caption": {"examples": [["A dog on a beach."]]},
-    "reference": {},
-    "text": {"examples": [""]},
-}
 
 
 def operation(content: object, error: object, responses: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -31,37 +25,29 @@ def captioning_operation(several: bool) -> dict[str, Any]:
         {"name": name, "in": "query", "description": schema.pop("description"), "schema": _not_null(schema)}
         for name, schema in fields.items()
     ]
-    return _operation("images" if several else "image", raw=not several) | {"parameters": parameters}
-
-
-def scoring_operation() -> dict[str, Any]:
-    return _operation(fields=Candidates, required=["image", "caption"])
+    return upload_operation("images" if several else "image", raw=not several) | {"parameters": parameters}
 
 
 def embedding_operation() -> dict[str, Any]:
-    described = _operation(fields=TextToEmbed, required=[], raw=True)
+    described = upload_operation(fields=TextToEmbed, required=[], raw=True)
     described["requestBody"]["content"]["application/json"]["example"] = {"text": "a dog on a beach"}
     return described
 
 
-def preview_operation() -> dict[str, Any]:
-    described = _operation(raw=True)
-    described["responses"]["200"] = {"content": {"image/jpeg": {}}}
-    return described
-
-
-def _operation(
+def upload_operation(
     name: str = "image",
     fields: type[BaseModel] | None = None,
     required: list[str] | None = None,
     raw: bool = False,
 ) -> dict[str, Any]:
+    """Of a route that takes the picture as `name` in a form or in JSON, and with `raw` as the whole body."""
+
     def holding(image: dict[str, str]) -> dict[str, Any]:
         properties: dict[str, object] = {
             name: {"type": "array", "items": image} if name == "images" else image
         }
         for field, schema in (fields.model_json_schema()["properties"] if fields else {}).items():
-            properties[field] = _not_null(schema) | {"description": schema["description"]} | _FILLED[field]
+            properties[field] = _not_null(schema)
         names = [name] if required is None else required
         return {"schema": {"type": "object", "properties": properties, "required": names}}
 
@@ -71,13 +57,11 @@ def _operation(
         content["multipart/form-data"]["encoding"] = {one: {"explode": True} for one in fields.model_fields}
     if raw:
         content["application/octet-stream"] = {"schema": dict(_BINARY)}
-    # The one schema that `Problem` refers to is written in place, since this one is not a component.
-    schema = Problem.model_json_schema()
-    schema["properties"]["fields"]["items"] = schema.pop("$defs")["FieldProblem"]
-    return operation(content, {"description": "An error.", "content": {PROBLEM_JSON: {"schema": schema}}})
+    problem = {"schema": {"$ref": "#/components/schemas/Problem"}}  # FastAPI lists it, as part of /captions.
+    return operation(content, {"description": "An error.", "content": {PROBLEM_JSON: problem}})
 
 
 def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
     """A query cannot say null; it leaves the parameter out."""
-    result: dict[str, Any] = schema["anyOf"][0] if "anyOf" in schema else schema
-    return result
+    notes: dict[str, Any] = {key: schema[key] for key in ("description", "examples") if key in schema}
+    return {**schema["anyOf"][0], **notes} if "anyOf" in schema else schema

@@ -12,12 +12,7 @@ from unicap.service.core.errors import Fault, ServiceError
 from unicap.service.core.metrics import Timings
 from unicap.service.core.service import Answer, CaptionService
 from unicap.service.rest.forms import collect, parse_body
-from unicap.service.rest.openapi import (
-    captioning_operation,
-    embedding_operation,
-    preview_operation,
-    scoring_operation,
-)
+from unicap.service.rest.openapi import captioning_operation, embedding_operation, upload_operation
 from unicap.service.rest.schemas import CaptionsReply, Failure, Problem, Status
 from unicap.service.rest.upload import Uploads, while_connected
 
@@ -52,7 +47,9 @@ def caption_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
             ]
         )
 
-    @router.post("/score", response_model=Scores, openapi_extra=scoring_operation())
+    scoring = upload_operation(fields=Candidates, required=["image", "caption"])
+
+    @router.post("/score", response_model=Scores, openapi_extra=scoring)
     async def score(request: Request) -> Response:
         """Rate how true each caption is of one image. The texts may also come in the query."""
         async with uploads.form(request, parse_body) as form:
@@ -67,7 +64,10 @@ def caption_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
             work = service.embed(image, parse_fields(TextToEmbed, form.fields).text)
             return _timed_reply(*await while_connected(request, work))
 
-    @router.post("/preview", response_class=Response, openapi_extra=preview_operation())
+    previewing = upload_operation(raw=True)
+    previewing["responses"]["200"] = {"content": {"image/jpeg": {}}}
+
+    @router.post("/preview", response_class=Response, openapi_extra=previewing)
     async def preview(request: Request) -> Response:
         """The picture as the service sees it, upright, as a JPEG of up to 1,024 pixels a side."""
         async with uploads.form(request, parse_body) as form:
