@@ -1,0 +1,1 @@
+"""`unicap alt`: alt text in sites and documents."""
