@@ -7,6 +7,7 @@ import typer
 from pydantic import ValidationError
 
 from unicap.model.contract.errors import UnicapError
+from unicap.service.commands.alt import alt
 from unicap.service.commands.caption import caption
 from unicap.service.commands.export import export
 from unicap.service.commands.flags import with_flags
@@ -42,6 +43,7 @@ def serve(context: typer.Context, flags: dict[str, Any]) -> None:
 
 
 app.command()(caption)
+app.command()(alt)
 app.command()(search)
 app.command()(score)
 app.command()(export)
