@@ -93,6 +93,7 @@ def test_so_does_any_page_of_them(parts):
         ("a.mdx", "<Tabs>\n    <Tab>\n        ![NEW](a.png)\n    </Tab>\n</Tabs>"),
         ("a.mdx", "{/*\n\n![](a.png)\n\n*/}\n\n```\n![](a.png)\n```\n![NEW](a.png)"),
         ("a.mdx", '<img alt="NEW"\n  style={{a: 1 > 0}}\n  src="a.png"\n/> <img src="a.png" alt={words} />'),
+        ("a.mdx", 'export const teaser = "<img src=a.png> ![](a.png)"\n\n![NEW](a.png)'),
         ("a.mdx", '<img src="a.png" {...props} />'),
     ],
 )

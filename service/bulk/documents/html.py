@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right, insort
 from dataclasses import dataclass, replace
 
+from unicap.service.bulk.documents.front_matter import FrontMatter, split_front_matter
 from unicap.service.bulk.documents.image import Image, Slot
 from unicap.service.bulk.documents.tags import ATTRIBUTES, TEMPLATE, Tag
 
@@ -42,11 +43,11 @@ class _Figure:
 class Page:
     """One pass over the text finds its images, and what may surround them."""
 
-    def __init__(self, text: str) -> None:
-        self.language = self._base = ""
+    def __init__(self, text: str, front: FrontMatter) -> None:
+        self._language, self._base = front.language, ""
         self._text = text
         self._images: list[Image] = []
-        self._headings: list[tuple[int, str]] = [(-1, "")]
+        self._headings: list[tuple[int, str]] = [(-1, front.title)]
         self._hidden: list[int] = []  # Starts and ends, in turn.
         self._figures = [_Figure(-1)]  # Stretches of the text; those outside a figure have no caption.
         self._unclosed: set[str] = set()
@@ -69,7 +70,9 @@ class Page:
             at = image.slot.start
             figure = self._figures[bisect_right(self._figures, at, key=lambda one: one.start) - 1]
             caption = figure.caption or image.figure_caption
-            return replace(image, heading=self.heading_at(at), figure_caption=caption, language=self.language)
+            return replace(
+                image, heading=self.heading_at(at), figure_caption=caption, language=self._language
+            )
 
         return [placed(image) for image in sorted(self._images, key=lambda image: image.slot.start)]
 
@@ -81,15 +84,18 @@ class Page:
                 shut for opening, shut in _HIDING.items() if re.match(opening, match["hiding"], re.I)
             )
             return self._hide(start, end, closing)
-        if match["shortcode"] and not re.search(r"\balt\s*=", match["shortcode"]):
-            self._images.append(by_hand(" ".join(match["shortcode"].split()), start))
+        # Of parameters with no names, any may be the alt text. Hugo takes a caption for it.
+        if "=" in (call := match["shortcode"] or "") and not re.search(
+            r"\b(alt|caption|description)\s*=", call
+        ):
+            self._images.append(by_hand(" ".join(call.split()), start))
         if not match["name"]:
             return end
         name, tag = match["name"].lower(), Tag.read(self._text, *match.span("attributes"))
         if name == "img":
             self._images += [self._image(tag)] if tag.attributes else []  # A bare <img> is prose about tags.
         elif name == "html":
-            self.language = tag.get("lang") or tag.get("xml:lang")
+            self._language = self._language or tag.get("lang") or tag.get("xml:lang")
         elif name == "base":
             self._base = tag.get("href")
         elif name in ("figure", "/figure"):
@@ -152,4 +158,5 @@ def _below(base: str, source: str) -> str:
 
 
 def read_html(text: str) -> list[Image]:
-    return Page(text).images() if re.search(r"(?i)<img|\{[{%]", text) else []
+    front, text = split_front_matter(text)
+    return Page(text, front).images() if re.search(r"(?i)<img|\{[{%]", text) else []

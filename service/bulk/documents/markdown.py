@@ -10,15 +10,12 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
+from unicap.service.bulk.documents.front_matter import split_front_matter
 from unicap.service.bulk.documents.html import Page, by_hand, plain
 from unicap.service.bulk.documents.image import Image, Slot
 from unicap.service.bulk.documents.text import as_references, line_starts
 
 _MAY_HAVE_IMAGES = re.compile(r"!\[|<[iI][mM][gG]|\{[{%<\s-]*(?:include\s+)?(?:figure|image|img)")
-_FRONT_MATTER = re.compile(
-    r"\ufeff?(---|\+\+\+)[ \t]*\r?\n(?=\s*+(?:#.*\s+)*+[\w\"'\[].*[:=\]])"  # Else it is a horizontal rule.
-    r"(?s:.*?)\n(?:\1|\.\.\.)[ \t]*(?=[\r\n]|\Z)"
-)
 # A template in a link's address has spaces until the site is built, and is then no link to the parser.
 _TEMPLATE = re.compile(r"\{\{[^\r\n`]{0,400}?\}\}|\{%[^\r\n`]{0,400}?%\}")
 # MkDocs' notes and tabs, and footnotes: what is indented below them is no code, as below a list's marker.
@@ -33,13 +30,13 @@ def read_markdown(text: str, mdx: bool = False) -> list[Image]:
 
 
 def markdown_page(text: str, mdx: bool = False) -> Page:
-    front = match[0] if (match := _FRONT_MATTER.match(text)) else ""
-    masked = _masked(re.sub(r"[^\r\n]", " ", front) + text[len(front) :])
+    front, text = split_front_matter(text)
+    masked = _masked(text)
     parser, lines, cursor = _parser(mdx), line_starts(text), 0
     env: EnvType = {}
     tokens = parser.parse(masked, env)
     live = [" "] * len(text)  # The text without its code and its markers of lists and quotes.
-    images, headings = [], [(0, _field(front, "title"))]
+    images, headings = [], []
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.map is None:
             continue
@@ -49,6 +46,8 @@ def markdown_page(text: str, mdx: bool = False) -> Page:
         if token.type == "fence" and re.match(r"\{(figure|image)\}", token.info) and ":alt:" not in content:
             images.append(by_hand(token.info, start))  # MyST
         if token.type not in ("inline", "html_block") or not re.search(r"[<>{}\ue000]|!\[", content):
+            continue
+        if mdx and token.level == 1 and content.startswith(("import ", "export ")):  # JavaScript
             continue
         where = _positions(content, masked, max(start, cursor))
         cursor = where[-1] + 1
@@ -61,8 +60,7 @@ def markdown_page(text: str, mdx: bool = False) -> Page:
                 if found.type == "image":
                     images.append(_image(found, text, where))
                 live[first : last + 1] = " " * (last + 1 - first)
-    page = Page("".join(live))
-    page.language = _field(front, "lang(?:uage)?") or page.language
+    page = Page("".join(live), front)
     for position, heading in headings:
         page.add_heading(position, heading)
     for image in images:
@@ -75,11 +73,6 @@ def _masked(text: str) -> str:
     text = _TEMPLATE.sub(lambda match: "\ue000" * len(match[0]), text.replace("\0", "\ufffd"))
     text = _CONTAINER.sub(lambda match: match[1] + "-   ".ljust(len(match[2]), "x"), text)
     return " " + text[1:] if text.startswith("\ufeff") else text
-
-
-def _field(front_matter: str, name: str) -> str:
-    match = re.search(rf"(?m)^{name}[ \t]*[:=](.*)", front_matter)
-    return match[1].strip(" \t\r\"'") if match else ""
 
 
 def _positions(content: str, text: str, cursor: int) -> Sequence[int]:

@@ -35,14 +35,15 @@ class Tag:
 
     def slot(self, name: str) -> Slot:
         old = self.attributes.get(name)
-        quote = _quote(old[2] or "") if old else ""
+        # The tag's own kind of quotes: it may itself be within the other kind, in a script or a template.
+        quotes = (_quote(one[2] or "") for one in (old, *self.attributes.values()) if one)
+        quote = next(filter(None, quotes), '"')
         if old is None:
             start, end, before = self.start, self.start, f" {name}="
         elif old[2] is None:
             start, end, before = old.end(), old.end(), "="
         else:
             start, end, before = old.start(2), old.end(2), ""
-        quote = quote or '"'
         # Besides HTML's own: templates, and the tables, code and formulas of any Markdown around the tag.
         unsafe = rf"[&<>{quote}{{}}|`$\t\n\r]"
         return Slot(start, end, lambda alt: f"{before}{quote}{as_references(alt, unsafe)}{quote}")
