@@ -43,7 +43,10 @@ class TorchImageEncoder:
         with self._lock:
             if (size := bucket(count)) not in self._recorded:
                 blank = batch.new_zeros(size, *batch.shape[1:])
-                self._recorded[size] = blank, Recording(lambda: self._run(blank, self._dtype), self._device)
+                self._recorded[size] = (
+                    blank,
+                    Recording(lambda: self._run(blank, self._dtype), self._device, "encoder"),
+                )
             buffer, replay = self._recorded[size]
             buffer[:count] = batch
             features = replay()

@@ -37,9 +37,11 @@ class GraphedSearch:
         self._prompt = Prompt.empty(images, room).to(device)
         decoder, self._steering = CachedDecoder(network, *shape, dtype), Steering(vocabulary, shape, room)
         self._search = kind(decoder, shape, device, self._steering)
-        self._start = Recording(lambda: decoder.start(self._grid, self._vector, self._prompt), device)
+        self._start = Recording(
+            lambda: decoder.start(self._grid, self._vector, self._prompt), device, "decoder"
+        )
         self._fill([], None)
-        self._step = Recording(self._search.step, device)
+        self._step = Recording(self._search.step, device, "decoder")
 
     def run(
         self,
