@@ -149,6 +149,35 @@ def test_what_is_held_for_review(backend, text, reason):
     assert [(row["caption"], reason in row["note"]) for row in rows()] == [("A red flag.", True)]
 
 
+@pytest.mark.parametrize("alt_text", [" ", "Figure  3", "-Ann\r\n\tDescription automatically generated"])
+def test_a_reviewed_row_replaces_the_old_text_that_it_shows(backend, alt_text):
+    page = save("site/a.html", f'<img src=red.png alt="{alt_text}">')
+    alt("site", "--output=alt.csv")
+    assert alt("site", "--apply=alt.csv").exit_code == 0
+    assert page.read_text() == '<img src=red.png alt="A red flag.">'
+
+
+def test_a_page_in_an_unnamed_encoding_is_held_and_its_cause_is_named(backend):
+    save("site/é.png", png())
+    text = "<img src=red.png><img src=é.png>Größe, Füße, Bäume, Äpfel, Türen, Öl, Bär, Tür".encode("cp1252")
+    page = save("site/a.html", text)
+    held, missing = alt("site", "--write").stdout.splitlines()
+    assert ("--language" in held, "UTF-8" in missing, page.read_bytes()) == (True, True, text)
+
+
+def test_a_row_that_cannot_be_applied_says_so(backend):
+    page = save("site/a.md", "![[red.png]]")
+    alt("site", "--output=alt.csv")
+    assert "in the document itself" in rows()[0]["note"]
+    save_rows([rows()[0] | {"caption": "Mine"}])
+    assert (alt("site", "--apply=alt.csv").exit_code, page.read_text()) == (1, "![[red.png]]")
+
+
+def test_links_that_no_file_can_have_are_missing():
+    save("site/a.ipynb", samples.notebook(f"![](\ud800.png) ![](a%00.png) ![]({'a/' * 3000})"))
+    assert alt("site").stdout.count("(missing)") == 3
+
+
 def test_proposals_are_as_private_as_their_pictures(backend):
     save("site/a.md", "![](red.png)")
     Path("site/red.png").chmod(0o600)
@@ -205,9 +234,10 @@ def test_corrected_proposals_are_applied_once(backend, saving):
         ("a.md", "\n![](red.png)", "now at 2"),
         ("a.md", "![](green.png)", "gone"),
         ("a.md", "![Mine](red.png)", "a person"),
+        ("a.md", "![Figure 3](red.png)", "a person"),
         ("red.png", png("green"), "picture has changed"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_row_whose_place_has_changed_is_refused(backend, name, content, reason):
     page, other = save("site/a.md", "![](red.png)"), save("site/b.md", "![](blue.png)")
@@ -223,6 +253,7 @@ def test_a_row_whose_place_has_changed_is_refused(backend, name, content, reason
     [
         ({"caption": "é"}, "cp1252", "CSV UTF-8"),
         ({"caption": "#NAME?"}, "utf-8", "formula"),
+        ({"document": "a\0.md"}, "utf-8", "null"),
         ({"id": ""}, "utf-8", ":2"),
     ],
 )

@@ -17,6 +17,8 @@ from unicap.service.bulk.documents.useless import fault, is_useless, may_be_mean
         ),
         ('<img src="{{ "a" | url }}" alt="image">', '<img src="{{ "a" | url }}" alt="NEW">'),
         ('<img src="<?= $a["b"] ?>" alt="image">', '<img src="<?= $a["b"] ?>" alt="NEW">'),
+        ("<input type=image src=a><input src=a>", '<input alt="NEW" type=image src=a><input src=a>'),
+        ("<img src=a alt=image ismap>", '<img src=a alt="NEW" ismap>'),
         ("<img src='a'>", "<img alt='NEW' src='a'>"),
         ("<!--><img src=a><!-- -->", '<!--><img alt="NEW" src=a><!-- -->'),
         ("<picture><source srcset=b><img src=a>", '<picture><source srcset=b><img alt="NEW" src=a>'),
@@ -37,6 +39,7 @@ def test_only_the_attribute_changes(old, new):
         "<!-- <img src=a> --><script>'<img src=a>'</script><textarea><img src=a></textarea>",
         '---\nteaser: "<img src=a>"\n---\n',
         '{{< img "a.png" "A tug" >}} {{< figure src="a.png" caption="A tug" >}}',
+        "<%\n  tag = '<img src=a>'\n%>{% set tag =\n  '<img src=a>' %}<svg><image href=a /></svg>",
         "<pre><code><img src=a></code></pre>",
         '<a data-content="a > <img src=a>">',
         "{# <img src=a> #}{{/* <img src=a> */}}<?php\necho '<img src=a>';\n?>",
@@ -44,6 +47,17 @@ def test_only_the_attribute_changes(old, new):
 )
 def test_what_is_left_alone(text):
     assert [image for image in images_of("a.html", text) if fault(image)] == []
+
+
+@pytest.mark.parametrize(
+    "text", ["<img src=a alt=Photo of Ann>", "<img src=a alt='Photo's of Ann'>", "<img src=a <p>"]
+)
+def test_a_broken_tag_is_listed_and_not_written(text):
+    assert [(image.by_hand, bool(fault(image))) for image in images_of("a.html", text)] == [(True, True)]
+
+
+def test_a_caption_ends_no_string_around_its_tag_and_makes_no_link():
+    assert filled("a.html", "<img src='a'>", '"[b]"') == "<img alt='&quot;&#91;b&#93;&quot;' src='a'>"
 
 
 def test_the_source_and_what_surrounds_it():
@@ -107,6 +121,31 @@ def test_useless_alt_texts(alt):
 )
 def test_a_persons_alt_texts(alt):
     assert not is_useless(alt, "Kubernetes.png")
+
+
+@pytest.mark.parametrize(
+    ("alt", "source", "meant"),
+    [
+        ("scikit-learn", "logos/scikit-learn.png", True),
+        ("Our team in 2019", "Our%20team%20in%202019.jpg", True),
+        ("Untitled (1982)", "a.jpg", True),
+        ("Alt", "keys/1.png", True),
+        ("https://a.example/join", "qr.png", True),
+        ("如何制作logo.png", "a.png", True),
+        ("Map, Northern Europe Description automatically generated", "a.png", True),
+        ("build_graph", "build_graph.png", False),
+        ("my-first-post", "my-first-post.png", False),
+        ("image-1", "image-1.png", False),
+        ("港口a.png", "港口a.png", False),
+        ("", "", False),
+    ],
+)
+def test_what_may_be_a_persons(alt, source, meant):
+    assert may_be_meant(alt, source) == meant
+
+
+def test_the_last_word_of_an_address_is_no_file_name():
+    assert not is_useless("PyPI", "https://a.example/badge/PyPI")
 
 
 def test_offices_notice_after_a_sentence_may_hide_a_correction():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.documents.samples import filled, html_alts, images_of, notebook, png, rendered
 from unicap.service.bulk.documents.document import with_alt_texts
 from unicap.service.bulk.documents.image import DocumentError
+from unicap.service.bulk.documents.useless import fault
 
 # Each form of image that CommonMark has, and what is nearly one.
 FORMS = [
@@ -49,8 +50,9 @@ NESTINGS = [("", ""), ("> ", "> "), ("- ", "  "), ("> 1. > ", ">    > "), ("-\t"
 
 
 def assert_only_alt_texts_change(text):
-    count = len(images_of("a.md", text))
-    new = with_alt_texts(Path("a.md"), text.encode(), dict.fromkeys(range(count), "NEW")).decode()
+    numbers = [number for number, image in enumerate(images_of("a.md", text)) if not image.by_hand]
+    count = len(numbers)
+    new = with_alt_texts(Path("a.md"), text.encode(), dict.fromkeys(numbers, "NEW")).decode()
     assert html_alts(rendered(new)) == ["NEW"] * count
     without = [re.sub(r""" alt=("[^"]*"|'[^']*')""", "", rendered(one)) for one in (text, new)]
     assert without[0] == without[1]
@@ -95,10 +97,37 @@ def test_so_does_any_page_of_them(parts):
         ("a.mdx", '<img alt="NEW"\n  style={{a: 1 > 0}}\n  src="a.png"\n/> <img src="a.png" alt={words} />'),
         ("a.mdx", 'export const teaser = "<img src=a.png> ![](a.png)"\n\n![NEW](a.png)'),
         ("a.mdx", '<img src="a.png" {...props} />'),
+        ("a.mdx", '<Image alt="NEW" src="a.png" /> <Tip size={a + 1} text="See ![](a.png)" />'),
+        ("a.mdx", '<img width={a + 1} src="a.png" alt="image `ls`" />'),
+        ("a.mdx", '<Sample>{`\n\n<img src="a.png" />\n\n![](a.png)\n\n`}</Sample>\n\n![NEW](a.png)'),
+        ("a.md", '{% include tip\n  text="![](a.png) <img src=a.png>"\n%} {![NEW](a.png)}'),
+        ("a.md", "Use <code> tags.\n\n![NEW](a.png)\n\nSuch as <code>b</code>"),
+        ("a.md", '<img src="a.png" , alt="`ls`">'),
     ],
 )
 def test_what_site_generators_add(name, expected):
     assert filled(name, expected.replace(' alt="NEW"', "").replace("NEW", "")) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "![](my file.png)",
+        "![image](a.png =100x)",
+        "![[a.png|300]]",
+        "<center>\n![](a.png)\n</center>",
+        "<img\n  src='a.png'\n>",
+        ":::{figure} a.png\n:::",
+        "```{note}\n![](a.png)\n```",
+    ],
+)
+def test_what_only_some_programs_show_is_listed_and_not_written(text):
+    assert [(image.by_hand, bool(fault(image))) for image in images_of("a.md", text)] == [(True, True)]
+    assert images_of("a.md", f"````\n{text}\n````") == []
+
+
+def test_a_notebooks_cell_has_no_front_matter():
+    assert len(images_of("a.ipynb", notebook("---\nNote: the quay\n![](a.png)\n\n---\n"))) == 1
 
 
 def test_an_image_has_its_line_heading_and_figure_caption():

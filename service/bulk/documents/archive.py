@@ -14,6 +14,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from lxml import etree
 
+from unicap.service.bulk.documents.budget import Budget
 from unicap.service.bulk.documents.image import MAX_FILE_BYTES, DocumentError, Image
 
 MAX_BYTES = 2**30  # Of an archive, packed or not.
@@ -26,6 +27,7 @@ class Archive:
     def __init__(self, path: Path, file: ZipFile) -> None:
         self._path, self._file = path, file
         self.names = set(file.namelist())
+        self.budget = Budget(sum(member.file_size for member in file.infolist()))
 
     def read(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
         if name not in self.names:

@@ -14,7 +14,7 @@ from unicap.model.contract.reply import CaptionReply
 from unicap.model.text.escaping import as_line
 from unicap.service.bulk.backend import Backend
 from unicap.service.bulk.documents.image import NOT_ENGLISH, DocumentError, Image
-from unicap.service.bulk.documents.proposals import Proposal, digest, one_line
+from unicap.service.bulk.documents.proposals import Proposal, as_old_alt, digest, one_line
 from unicap.service.bulk.documents.site import Picture
 from unicap.service.bulk.documents.useless import is_useless, may_be_meant
 from unicap.service.bulk.scheduler import MAX_BYTES_IN_FLIGHT
@@ -35,7 +35,9 @@ class Gap:
 
     def proposal(self, note: str) -> Proposal:
         place, name = self.image.place, self.picture.name[:500]
-        return Proposal(str(self.document), place, name, note=note, old_alt=self.image.alt, id=self.key)
+        note += "; add the alt text in the document itself" if self.image.by_hand else ""
+        old_alt = as_old_alt(self.image.alt)
+        return Proposal(str(self.document), place, name, note=note, old_alt=old_alt, id=self.key)
 
 
 class Captioning:
@@ -133,7 +135,7 @@ class Captioning:
             "it repeats the figure's caption": _words(reply.caption) <= _words(image.figure_caption) > set(),
             f"the document is in {language}, which needs a writer": language in self._refused,
             "the document does not seem to be in English; give --language": unnamed,
-            "the old alt text may be a person's": may_be_meant(image.alt),
+            "the old alt text may be a person's": may_be_meant(image.alt, image.source),
             image.doubt: bool(image.doubt),
         }
         return "; ".join(doubt for doubt, holds in doubts.items() if holds)

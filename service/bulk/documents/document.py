@@ -9,18 +9,19 @@ from pathlib import Path
 
 from unicap.model.runtime.files import write_file
 from unicap.service.bulk.documents.archive import MAX_BYTES, Archive, open_archive
+from unicap.service.bulk.documents.budget import Budget
 from unicap.service.bulk.documents.epub import read_epub
 from unicap.service.bulk.documents.html import read_html
 from unicap.service.bulk.documents.image import MAX_FILE_BYTES, NOT_ENGLISH, DocumentError, Image, Slot
 from unicap.service.bulk.documents.markdown import read_markdown
 from unicap.service.bulk.documents.notebook import read_notebook
 from unicap.service.bulk.documents.office import read_slides, read_word
-from unicap.service.bulk.documents.text import Text, with_lines
+from unicap.service.bulk.documents.text import STRAY_BYTE, Text, with_lines
 
-_HTML = (".html", ".htm", ".xhtml")
-_TEXTS: dict[str, Callable[[str], list[Image]]] = {
+_HTML = (".html", ".htm", ".shtml", ".xhtml")
+_TEXTS: dict[str, Callable[[str, Budget], list[Image]]] = {
     **dict.fromkeys(_HTML, read_html),
-    **dict.fromkeys((".md", ".markdown"), read_markdown),
+    **dict.fromkeys((".md", ".markdown", ".mdown", ".mkd"), read_markdown),
     ".mdx": partial(read_markdown, mdx=True),
     ".ipynb": read_notebook,
 }
@@ -43,7 +44,7 @@ def read_images(path: Path, data: bytes | None = None) -> list[Image]:
             with open_archive(path, data) as archive:
                 return list(_ARCHIVES[suffix](archive))
         text = Text(path.read_bytes() if data is None else data, suffix in _HTML).read()
-        images = with_lines(_TEXTS[suffix](text), text)
+        images = with_lines(_TEXTS[suffix](text, Budget(len(text))), text)
         if images and not images[0].language and _is_not_english(text):
             return [replace(image, language=NOT_ENGLISH) for image in images]
         return images
@@ -51,13 +52,15 @@ def read_images(path: Path, data: bytes | None = None) -> list[Image]:
         raise DocumentError(f"It cannot be read: {error.strerror}.") from error
     except RecursionError as error:
         raise DocumentError("It is nested too deeply.") from error
+    except ValueError as error:  # Such as a number of thousands of digits.
+        raise DocumentError(f"It cannot be read: {error}.") from error
 
 
 def _is_not_english(text: str) -> bool:
     """By letters that English lacks, against its commonest words. Markup and code count for neither."""
     if text.isascii():
         return False
-    letters = sum(map(str.isalpha, re.sub("[\0-\x7f]+", "", text)))
+    letters = sum(map(str.isalpha, STRAY_BYTE.sub("é", re.sub("[\0-\x7f]+", "", text))))
     return letters > 10 + 2 * len(re.findall(" (?:the|and|of|to|is|with) ", text))
 
 

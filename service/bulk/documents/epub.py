@@ -15,7 +15,7 @@ _ENCRYPTION = "META-INF/encryption.xml"
 def read_epub(archive: Archive) -> Iterator[Image]:
     for chapter, language in _chapters(archive).items():
         text = Text(archive.read(chapter), is_markup=True).read()
-        for found in with_lines(read_html(text), text):
+        for found in with_lines(read_html(text, archive.budget), text):
             place = f"{chapter}:{found.place}"
             image = replace(found, member=chapter, place=place, language=found.language or language)
             is_url = re.match(r"[a-zA-Z][\w+.-]*:|//", image.source)

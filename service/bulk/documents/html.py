@@ -5,17 +5,19 @@ import re
 from bisect import bisect_right, insort
 from dataclasses import dataclass, replace
 
+from unicap.service.bulk.documents.budget import Budget
 from unicap.service.bulk.documents.front_matter import FrontMatter, split_front_matter
-from unicap.service.bulk.documents.image import Image, Slot
+from unicap.service.bulk.documents.image import IRREGULAR, Image, Slot
 from unicap.service.bulk.documents.tags import ATTRIBUTES, TEMPLATE, Tag
 
 _VERBATIM = "script|style|textarea|pre|code|xmp"
-_NAMES = rf"(?:img|html|base|title|h[1-6]|/?figure|figcaption|{_VERBATIM})(?=[\s/>])"
+_NAMES = rf"(?:img|image|input|html|base|title|h[1-6]|/?figure|figcaption|{_VERBATIM})(?=[\s/>])"
 # How comments, and a template's blocks of code, begin and end.
 _HIDING = {
     r"<!--": r"(?<=--)!?>",
     r"<!\[CDATA\[": r"\]\]>",
     r"<\?php": r"\?>",
+    r"\{`": r"`\}",
     r"\{/\*": r"\*/\s*\}",
     r"\{#\s": r"#\}",
     r"\{\{-?\s*/\*": r"\*/\s*-?\}\}",
@@ -27,6 +29,7 @@ _NEXT = re.compile(
     rf"(?:[^<{{]++|</[^f]|<(?!{_NAMES})[a-z][^\s<>/]*+{ATTRIBUTES}>)*+"
     rf"(?P<token><(?P<name>{_NAMES})(?P<attributes>{ATTRIBUTES})>|(?P<hiding>{'|'.join(_HIDING)})"
     r"|(?P<shortcode>\{(?:\{[<%]|%-?(?:\s*include)?)\s*(?:figure|image|img)\b[^{}]*+)"
+    rf"|<(?=img(?P<unclosed>\s{ATTRIBUTES}))"
     rf"|{TEMPLATE}|[<{{]|\Z)",
     re.I,
 )
@@ -43,7 +46,7 @@ class _Figure:
 class Page:
     """One pass over the text finds its images, and what may surround them."""
 
-    def __init__(self, text: str, front: FrontMatter) -> None:
+    def __init__(self, text: str, front: FrontMatter, budget: Budget) -> None:
         self._language, self._base = front.language, ""
         self._text = text
         self._images: list[Image] = []
@@ -53,6 +56,7 @@ class Page:
         self._unclosed: set[str] = set()
         position = 0
         while (match := _NEXT.match(text, position)) and match["token"]:
+            budget.check()
             position = self._take(match)
 
     def add_heading(self, position: int, heading: str) -> None:
@@ -89,15 +93,21 @@ class Page:
             r"\b(alt|caption|description)\s*=", call
         ):
             self._images.append(by_hand(" ".join(call.split()), start))
+        if match["unclosed"] and (tag := Tag.read(self._text, *match.span("unclosed"))).get("src"):
+            self._images.append(replace(self._image(tag), by_hand=True, obstacle=IRREGULAR))
         if not match["name"]:
             return end
         name, tag = match["name"].lower(), Tag.read(self._text, *match.span("attributes"))
         if name == "img":
             self._images += [self._image(tag)] if tag.attributes else []  # A bare <img> is prose about tags.
+        elif name in ("image", "input"):  # The first is MDX's <Image>. SVG's has no `src`.
+            if tag.get("src") and (name == "image" or tag.get("type").lower() == "image"):
+                doubt = "it is a button, so say what it does" if name == "input" else ""
+                self._images.append(replace(self._image(tag), doubt=doubt))
         elif name == "html":
             self._language = self._language or tag.get("lang") or tag.get("xml:lang")
         elif name == "base":
-            self._base = tag.get("href")
+            self._base = tag.get("href")[:_LONGEST_TEXT]
         elif name in ("figure", "/figure"):
             self._figures.append(_Figure(start))
         elif name == "figcaption":
@@ -106,19 +116,21 @@ class Page:
         elif name not in _VERBATIM.split("|"):
             self.add_heading(start, self._words(end, name))
         elif not match["attributes"].endswith("/"):
-            return self._hide(start, end, rf"</{name}\s*>")
+            again = "|(?=<code>)" if name == "code" else ""  # Then this one was prose about the tag.
+            return self._hide(start, end, rf"</{name}\s*>{again}")
         return end
 
     def _hide(self, start: int, end: int, closing: str) -> int:
         found = None if closing in self._unclosed else re.compile(closing, re.I).search(self._text, end)
         if found is None:
             self._unclosed.add(closing)  # Looking again for each would take the square of the time.
+        if found is None or not found[0]:
             return end
         self._hidden += [start, found.end()]
         return found.end()
 
     def _words(self, start: int, name: str) -> str:
-        return plain(re.split(f"(?i)</{name}", self._text[start : start + _LONGEST_TEXT], maxsplit=1)[0])
+        return plain(re.split(f"(?i)</?{name}", self._text[start : start + _LONGEST_TEXT], maxsplit=1)[0])
 
     def _image(self, tag: Tag) -> Image:
         # Where a script loads the picture late, `src` is a stand-in.
@@ -132,12 +144,14 @@ class Page:
             or bool(tag.get("aria-label") or tag.get("aria-labelledby") or re.search("[{<]", tag.get("alt")))
             or any(map(_BOUND_ALT.fullmatch, tag.attributes))
         )
+        has_code = any(name[0] in "{<" for name in tag.attributes)  # That code may bring an `alt`.
         return Image(
             source=_below(self._base, source),
             alt=tag.get("alt"),
             slot=tag.slot("alt"),
             exempt=exempt,
-            by_hand=any(name[0] in "{<" for name in tag.attributes),  # That code may bring an `alt`.
+            by_hand=has_code or tag.runs_on("alt"),
+            obstacle=IRREGULAR if tag.runs_on("alt") and not has_code else "",
             figure_caption=tag.get("title"),
         )
 
@@ -147,7 +161,7 @@ def by_hand(source: str, position: int) -> Image:
 
 
 def plain(markup: str) -> str:
-    return " ".join(html.unescape(re.sub(rf"{TEMPLATE}|<[^<>]*>", "", markup)).split())
+    return " ".join(html.unescape(re.sub(rf"{TEMPLATE}|<[^<>]*>|\ue000", "", markup)).split())
 
 
 def _below(base: str, source: str) -> str:
@@ -157,6 +171,6 @@ def _below(base: str, source: str) -> str:
     return base[: base.rfind("/") + 1] + source
 
 
-def read_html(text: str) -> list[Image]:
+def read_html(text: str, budget: Budget) -> list[Image]:
     front, text = split_front_matter(text)
-    return Page(text, front).images() if re.search(r"(?i)<img|\{[{%]", text) else []
+    return Page(text, front, budget).images() if re.search(r"(?i)<i(?:mg|mage|nput)|\{[{%]", text) else []

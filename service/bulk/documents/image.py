@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 MAX_FILE_BYTES = 64 * 2**20  # Of a page or a picture, in an archive or not.
 NOT_ENGLISH = "?"  # The language of a document that names none, but is plainly in another.
+IRREGULAR = "irregular markup"  # Some programs show a picture there, and others do not.
 
 
 class DocumentError(Exception):
@@ -26,7 +27,7 @@ class Image:
     alt: str
     slot: Slot
     exempt: bool = False  # A person has marked it as decoration, or described it in another way.
-    by_hand: bool = False  # It is in a template's own syntax, so the slot only says where.
+    by_hand: bool = False  # It is in a template's own syntax or in irregular markup, and is not written.
     place: str = ""  # A line's number, or words such as "slide 3".
     member: str = ""  # The file of an archive that the slot is in.
     embedded: Callable[[], bytes] | None = None  # Reads a picture that is inside the document.

@@ -3,21 +3,39 @@
 import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
-from unicap.service.bulk.documents.front_matter import split_front_matter
+from unicap.service.bulk.documents.budget import Budget
+from unicap.service.bulk.documents.front_matter import FrontMatter, split_front_matter
 from unicap.service.bulk.documents.html import Page, by_hand, plain
-from unicap.service.bulk.documents.image import Image, Slot
+from unicap.service.bulk.documents.image import IRREGULAR, DocumentError, Image, Slot
+from unicap.service.bulk.documents.tags import ATTRIBUTES
 from unicap.service.bulk.documents.text import as_references, line_starts
 
-_MAY_HAVE_IMAGES = re.compile(r"!\[|<[iI][mM][gG]|\{[{%<\s-]*(?:include\s+)?(?:figure|image|img)")
+_MAY_HAVE_IMAGES = re.compile(r"!\[|<(?i:img|image|input)|\{[%<\s-]*+(?:include\s+)?(?:figure|image|img)")
 # A template in a link's address has spaces until the site is built, and is then no link to the parser.
-_TEMPLATE = re.compile(r"\{\{[^\r\n`]{0,400}?\}\}|\{%[^\r\n`]{0,400}?%\}")
+_TEMPLATE = re.compile(
+    r"\{\{(?:(?!\{\{)[^\r\n`]){0,400}?\}\}\}?"
+    r"|\{%(?:(?!\{%)[^`]){0,2000}?%\}|\{\{<(?:(?!\{\{)[^`]){0,2000}?>\}\}"
+)
+# An image to Jekyll, MkDocs or Obsidian, but not to CommonMark: in a <div>, say, or with spaces in its path.
+_NEARLY_IMAGE = re.compile(
+    r"""(?<![\\"'])!\[(?:(?P<alt>[^\[\]]{0,200})\]\((?P<link>[^()]{1,500})\)"""
+    r"|\[(?P<embed>[^\[\]|]{1,500}\.(?i:png|jpe?g|gif|svg|webp|avif|bmp))(?:\|[\dx]+)?\]\])"
+)
+_MYST_IMAGE = re.compile(r"(?::::+)?\{(?:figure|image)\}.*")
+_MYST_NOTE = re.compile(
+    r"\{(?:admonition|attention|caution|danger|hint|important|note|seealso|tip|warning)\}"
+)
+_JSX_TAG = re.compile(rf"<[A-Za-z][^\s<>/]*+{ATTRIBUTES}>")
+_DEEPEST = 100
 # MkDocs' notes and tabs, and footnotes: what is indented below them is no code, as below a list's marker.
 _CONTAINER = re.compile(r"""(?m)^([ \t]*)((?:!!!|\?\?\?\+?|===[+!]?) (?=["\w])|\[\^[^\]\s]+\]:)""")
 _OWN_ATTRIBUTES = re.compile(r"\{[^{}\n]*\b(?:alt=|role=.?(?:presentation|none)|aria-hidden)")
@@ -25,27 +43,34 @@ _ITALIC_LINE = re.compile(r"\s{1,8}([*_])([^*_\s][^\r\n]{0,500}?)\1[ \t]*(?:[\r\
 _Rule = Callable[[StateInline, bool], bool]
 
 
-def read_markdown(text: str, mdx: bool = False) -> list[Image]:
-    return markdown_page(text, mdx).images() if _MAY_HAVE_IMAGES.search(text) else []
-
-
-def markdown_page(text: str, mdx: bool = False) -> Page:
+def read_markdown(text: str, budget: Budget, mdx: bool = False) -> list[Image]:
     front, text = split_front_matter(text)
+    return markdown_page(text, front, budget, mdx).images() if _MAY_HAVE_IMAGES.search(text) else []
+
+
+def markdown_page(text: str, front: FrontMatter, budget: Budget, mdx: bool = False) -> Page:
     masked = _masked(text)
     parser, lines, cursor = _parser(mdx), line_starts(text), 0
-    env: EnvType = {}
+    env: EnvType = {"budget": budget}
     tokens = parser.parse(masked, env)
     live = [" "] * len(text)  # The text without its code and its markers of lists and quotes.
     images, headings = [], []
     for before, token in zip([None, *tokens], tokens, strict=False):
+        if token.level >= _DEEPEST - 1:  # The parser drops what is deeper.
+            raise DocumentError("It is nested too deeply.")
         if token.map is None:
             continue
         start, content = lines[token.map[0]], token.content
         if before and before.type == "heading_open":
-            headings.append((start, plain(re.sub(r"!?\[|\]\([^)]*\)|[*`\0]|\{[:#].*", "", content))))
-        if token.type == "fence" and re.match(r"\{(figure|image)\}", token.info) and ":alt:" not in content:
-            images.append(by_hand(token.info, start))  # MyST
-        if token.type not in ("inline", "html_block") or not re.search(r"[<>{}\ue000]|!\[", content):
+            headings.append((start, plain(re.sub(r"!?\[|\]\([^)]*\)|[*`\0]|\{[:#].*", "", content[:500]))))
+        directive = _MYST_IMAGE.match(content if token.type == "inline" else token.info)
+        if directive and ":alt:" not in content:
+            images.append(by_hand(directive[0], start))
+        if _MYST_NOTE.match(token.info) and "`" not in content:  # It is fenced, but is no code.
+            start = lines[min(token.map[0] + 1, len(lines) - 1)]
+        elif token.type not in ("inline", "html_block"):
+            continue
+        if not re.search(r"[<>{}\ue000]|!\[", content):
             continue
         if mdx and token.level == 1 and content.startswith(("import ", "export ")):  # JavaScript
             continue
@@ -59,8 +84,11 @@ def markdown_page(text: str, mdx: bool = False) -> Page:
                 first, last = (where[at] for at in found.meta["span"])
                 if found.type == "image":
                     images.append(_image(found, text, where))
-                live[first : last + 1] = " " * (last + 1 - first)
-    page = Page("".join(live), front)
+                live[first : last + 1] = "\ue000" * (last + 1 - first)
+    page = Page(rest := "".join(live), front, budget)
+    for match in _NEARLY_IMAGE.finditer(rest):
+        image = by_hand(match["link"] or match["embed"], match.start())
+        images.append(replace(image, alt=match["alt"] or "", obstacle=IRREGULAR))
     for position, heading in headings:
         page.add_heading(position, heading)
     for image in images:
@@ -70,7 +98,7 @@ def markdown_page(text: str, mdx: bool = False) -> Page:
 
 def _masked(text: str) -> str:
     """The same length, so that positions hold."""
-    text = _TEMPLATE.sub(lambda match: "\ue000" * len(match[0]), text.replace("\0", "\ufffd"))
+    text = _TEMPLATE.sub(lambda match: re.sub(r"[^\r\n]", "\ue000", match[0]), text.replace("\0", "\ufffd"))
     text = _CONTAINER.sub(lambda match: match[1] + "-   ".ljust(len(match[2]), "x"), text)
     return " " + text[1:] if text.startswith("\ufeff") else text
 
@@ -127,15 +155,33 @@ def _escaped(alt: str) -> str:
 @cache
 def _parser(mdx: bool) -> MarkdownIt:
     """It parses blocks only: most have no image, and the rest is slow."""
-    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "text_join"])
+    parser = (
+        MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable(["inline", "text_join"])
+    )
     if mdx:  # There, indentation means nothing, and Markdown goes on inside tags.
         parser.disable(["code", "html_block"])
+        parser.inline.ruler.before("html_inline", "jsx", _pass_jsx_tag)
+    parser.block.ruler.before("table", "budget", _in_time, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.inline.ruler.before("newline", "budget", _in_time)
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
     rules = {"image": rules_inline.image, "backticks": rules_inline.backtick, "escape": rules_inline.escape}
     for name, rule in rules.items():
         parser.inline.ruler.at(name, _with_span(rule))
     return parser
+
+
+def _in_time(state: StateBlock | StateInline, *_: int) -> bool:
+    """A rule that matches nothing."""
+    state.env["budget"].check()
+    return False
+
+
+def _pass_jsx_tag(state: StateInline, silent: bool) -> bool:
+    """What is in its attributes is not Markdown."""
+    if match := _JSX_TAG.match(state.src, state.pos, state.posMax):
+        state.pos = match.end()
+    return bool(match)
 
 
 def _with_span(rule: _Rule) -> _Rule:

@@ -70,6 +70,7 @@ def read_slides(archive: Archive) -> Iterator[Image]:
 
 
 def _images(archive: Archive, part: str, root: Element) -> Iterator[tuple[Element, Image]]:
+    archive.budget.check()
     text, links = Text(archive.read(part)).read(), _links(archive, part)
     holders = list(root.iter(*(f"{{*}}{name}" for name in _HOLDERS)))
     tags = [match.span(1) for match in _START_TAG.finditer(text) if match[1] is not None]
@@ -77,6 +78,7 @@ def _images(archive: Archive, part: str, root: Element) -> Iterator[tuple[Elemen
         raise DocumentError(f"Its {part} is not as Office writes it. Open it and save it again.")
     spans = dict(zip(holders, tags, strict=True))
     for element in root.iter("{*}pic", "{*}imagedata", "{*}chart", "{*}relIds"):
+        archive.budget.check()
         found = list(_holders_of(element))
         if not found or found[0] not in spans or _is_unseen(found[0]):
             continue

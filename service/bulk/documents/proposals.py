@@ -42,9 +42,11 @@ def keys(images: list[Image]) -> list[str]:
     """They tell apart the images of one place. The first letter keeps a spreadsheet from seeing a number."""
     seen: Counter[tuple[str, str]] = Counter()
     found = []
+    # Many images may refer to one long data URL.
+    sources = {source: digest(ascii(source).encode()) for source in {image.source for image in images}}
     for image in images:
         seen[image.place, image.source] += 1
-        found.append("i" + digest(ascii((image.source, seen[image.place, image.source])).encode()))
+        found.append("i" + digest(f"{sources[image.source]} {seen[image.place, image.source]}".encode()))
     return found
 
 
@@ -54,6 +56,10 @@ def digest(data: bytes) -> str:
 
 def one_line(caption: str) -> str:
     return as_line(re.sub(r"[ \t-\r]+", " ", caption).strip())
+
+
+def as_old_alt(alt: str) -> str:
+    return one_line(alt)[:500].strip()
 
 
 def write_proposals(path: Path, proposals: list[Proposal]) -> None:
@@ -98,7 +104,10 @@ def _rows(path: Path, lines: list[str], start: int, delimiter: str) -> list[Prop
                 raise csv.Error(f"its id is {key!r}. Is a caption with a {delimiter!r} not in quotes?")
             if _SPREADSHEET_ERROR.fullmatch(caption):
                 raise csv.Error(f"the spreadsheet took its caption for a formula, and saved {caption}")
-            proposals.append(Proposal(document, place, caption=one_line(caption), id=key))
+            if "\0" in document:
+                raise csv.Error("its document has a null character")
+            old_alt = row.get("old_alt", "")
+            proposals.append(Proposal(document, place, caption=one_line(caption), old_alt=old_alt, id=key))
     except csv.Error as error:
         raise UnicapError(f"{path}:{start + reader.line_num} cannot be used: {error}") from error
     return proposals

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from rich.console import Console
@@ -16,9 +17,15 @@ from unicap.service.bulk.backend import Connect
 from unicap.service.bulk.documents.captioning import Captioning, Gap
 from unicap.service.bulk.documents.document import read_images, write_alt_texts
 from unicap.service.bulk.documents.image import DocumentError, Image
-from unicap.service.bulk.documents.proposals import Proposal, digest, keys, write_proposals
+from unicap.service.bulk.documents.proposals import (
+    Proposal,
+    as_old_alt,
+    digest,
+    keys,
+    write_proposals,
+)
 from unicap.service.bulk.documents.site import Site
-from unicap.service.bulk.documents.useless import fault
+from unicap.service.bulk.documents.useless import fault, may_be_meant
 from unicap.service.bulk.report import say
 
 
@@ -130,7 +137,7 @@ class Run:
             found = places[row.id.partition("-")[0]]
             if (at := found.get(row.place)) is None:
                 refusal = (
-                    f"the image is now at {', '.join(found)}; correct `place`"
+                    f"the image is now at {', '.join(islice(found, 5))}; correct `place`"
                     if found
                     else "the image is gone"
                 )
@@ -149,10 +156,11 @@ class Run:
         return alts
 
     def _refusal(self, document: Path, image: Image, row: Proposal) -> str:
-        if not fault(image):
+        is_new = as_old_alt(image.alt) != row.old_alt
+        if not fault(image) or (is_new and may_be_meant(image.alt, image.source)):
             return "a person has given it alt text, or marked it as decoration"
         if image.by_hand:
-            return "it is in a template's own syntax, so add the alt text there yourself"
+            return "it is in a template or in irregular markup, so add the alt text there yourself"
         was, read = row.id.partition("-")[2], self._site.picture(document, image).read
         with suppress(OSError, ValueError, DocumentError):
             if was and read and digest(read()) != was:

@@ -12,12 +12,18 @@ from urllib.parse import unquote, unquote_to_bytes
 from unicap.model.contract.errors import UnicapError
 from unicap.service.bulk.documents.document import SUFFIXES
 from unicap.service.bulk.documents.image import MAX_FILE_BYTES, DocumentError, Image
+from unicap.service.bulk.documents.text import STRAY_BYTE
 from unicap.service.bulk.finding.walk import Selection
 
-_UNREAD = {".pdf", ".doc", ".ppt", ".odt", ".odp", ".rst", ".adoc", ".qmd", ".rmd"}
+_UNREAD = {
+    *(".pdf", ".doc", ".ppt", ".odt", ".odp", ".rtf", ".rst", ".adoc", ".asciidoc", ".org", ".qmd", ".rmd"),
+    *(".astro", ".vue", ".svelte", ".njk", ".liquid", ".hbs", ".erb", ".php", ".mdoc"),
+}
+_LONGEST_LINK = 4096
 _OTHERS_CODE = {"node_modules", "site-packages"}
 _TEMPLATED = re.compile(r"\{|<[?%]|^\$|^[@~][\w-]*/")  # The last is a bundler's alias.
 _OUTSIDE = "outside the paths and --root"
+_UNKNOWN_ENCODING = "missing, unless the document is saved as UTF-8"
 
 
 @dataclass(frozen=True)
@@ -66,15 +72,17 @@ class Site:
         if image.embedded or image.obstacle:
             return Picture(source, image.embedded, image.obstacle)
         if source[:5].lower() == "data:" and not image.by_hand:
-            return Picture(source.partition(",")[0][:40], partial(_data_url, source))
+            return Picture(source[:40].partition(",")[0], partial(_data_url, source))
         if image.by_hand or _TEMPLATED.search(source) or not source:
             return Picture(source, obstacle="templated")
         if re.match(r"[a-zA-Z][\w+.-]+:|//", source):
             return Picture(source, obstacle="remote")
+        if len(source) > _LONGEST_LINK or re.search("\0|%00|[\ud800-\udc7f\udd00-\udfff]", source):
+            return Picture(source[:_LONGEST_LINK], obstacle="missing")  # No file has such a name.
         link = unquote(re.split("[?#]", source)[0].replace("\\", "/"), errors="surrogateescape")
         bases = (self._roots or self._tops(document)) if link.startswith("/") else (document.parent,)
-        obstacle = "missing"
-        for base in bases if "\0" not in link else ():
+        obstacle = _UNKNOWN_ENCODING if STRAY_BYTE.search(source) else "missing"
+        for base in bases:
             real = _real(path := base / link.lstrip("/"))
             if self._folders.keys().isdisjoint(real.parents):
                 obstacle = _OUTSIDE

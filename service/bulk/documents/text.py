@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from unicap.service.bulk.documents.image import DocumentError, Image, Slot
 
 _DECLARED = re.compile(rb"""<(?:meta\b[^<>]*charset|\?xml\b[^<>]*encoding)\s*=\s*["']?([\w-]+)""", re.I)
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+STRAY_BYTE = re.compile("[\udc80-\udcff]")  # One that is not of the encoding.
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Text:
             raise DocumentError(f"Its {self._codec} cannot be kept byte for byte. Save it as UTF-8.")
         # Where the encoding is not surely Unicode, character references are right whatever it is.
         unknown = self.is_markup and not self._declared and self.data.isascii()
-        unicode = self._codec.startswith("utf") and not unknown and not _STRAY_BYTE.search(text)
+        unicode = self._codec.startswith("utf") and not unknown and not STRAY_BYTE.search(text)
         for slot, alt in sorted(changes, key=lambda change: change[0].start):
             new = slot.spell(alt)
             pieces += [

@@ -25,8 +25,15 @@ _OFFICE_LABELS = re.compile(
     r"(?:A picture containing [a-z -]{1,20}|Graphical user interface|Text|Chart|Diagram|Logo|Icon|Table|Shape"
     r"|Map|Timeline|Calendar|Background pattern"
     r"|A screenshot of a (?:computer(?: screen| program)?|cell phone|social media post))"
-    r"(?:, [A-Za-z -]{1,25})*"
+    r"(?:, (?:[a-z-]+(?: [a-z-]+)?|Word|Excel|PowerPoint|Teams))*"
 )
+_CHOSEN = re.compile(
+    r"\s+"  # Some mark decoration with a space.
+    r"|(?i:figure) ?\d.*|Untitled \(?\d{4}\)?|Alt|GIF|JPEG|PNG|SVG"  # A reference, a title, a key and logos.
+    rf"|https?://(?!.*{_SUFFIX}).*"  # What a QR code holds.
+    rf"|(?![^/\\]*[/\\_])(?=.*[^\0-\x7f]).*[a-z]{_SUFFIX}"  # A sentence in a script that has no spaces.
+)
+_LONGEST = 2000
 
 
 def fault(image: Image) -> str:
@@ -42,19 +49,26 @@ def fault(image: Image) -> str:
 
 
 def is_useless(alt: str, source: str = "") -> bool:
-    file = PurePosixPath(unquote(source[-300:].partition("?")[0]))
+    if len(alt) > _LONGEST:
+        return False
+    file = _file(source)
     # "Kubernetes" is fair for kubernetes.png, but nobody chooses "build_graph" as a description.
     stem = alt == file.stem and re.search(r"_|\d{4}|^[a-z\d]+(-[a-z\d]+)+$", alt)
-    return bool(
-        not alt or alt == file.name or stem or _FILE_NAME.fullmatch(alt) or _PLACEHOLDER.fullmatch(alt)
-    )
+    name = alt == file.name and file.suffix
+    return bool(not alt or name or stem or _FILE_NAME.fullmatch(alt) or _PLACEHOLDER.fullmatch(alt))
 
 
-def may_be_meant(alt: str) -> bool:
-    """Whether a faulty alt text may still be a person's work.
-
-    Some mark decoration with a space, the text may refer to "Figure 3", and Office's notice stays when the
-    sentence before it is corrected.
-    """
+def may_be_meant(alt: str, source: str = "") -> bool:
+    """Whether a faulty alt text may still be a person's work."""
     text, notices = _AUTOMATIC.subn("", " ".join(alt.split()))
-    return bool(re.fullmatch(r"\s+|Figure \d.*", alt)) or (notices > 0 and not _OFFICE_LABELS.fullmatch(text))
+    if notices:  # Office's notice stays when the sentence before it is corrected.
+        return not _OFFICE_LABELS.fullmatch(text)
+    if text in (source, _file(source).name) and text:
+        return False
+    # A file may be named for what it shows, as scikit-learn.png is.
+    named = text and text == _file(source).stem and "_" not in text and (" " in text or text.count("-") < 2)
+    return bool(_CHOSEN.fullmatch(text or alt) or (named and not _PLACEHOLDER.fullmatch(text)))
+
+
+def _file(source: str) -> PurePosixPath:
+    return PurePosixPath(unquote(source[-300:].partition("?")[0]))
