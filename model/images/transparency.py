@@ -5,7 +5,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 _LIGHT, _TINT = 192, 24  # A colour is lost on white if its channels are this high and this near one another.
-_DARK = 128  # One with a channel below this shows well there.
+_LIGHT_RIM = 184
+_MOST_SHOWN = (
+    0.1  # A pale part is lost if its border with colour is shorter than this share of its bare edge.
+)
 _MOST_LOST = 0.05  # Of the outline's corners.
 _OTHER_GROUNDS = (0, 128, 176)
 _CLEAR_CONTRAST = 80
@@ -31,31 +34,45 @@ def uses_transparency(image: Image.Image) -> bool:
 
 
 def flatten(image: Image.Image) -> Image.Image:
-    level = _background(image)
+    return _on(image, _background(image))
+
+
+def _on(image: Image.Image, level: int) -> Image.Image:
     result = Image.new("RGB", image.size, (level, level, level))
     result.paste(image, mask=image)
     return result
 
 
 def _background(image: Image.Image) -> int:
-    """White, unless a part would vanish on it; then the grey against which the most stands out.
+    """White, unless whole parts would vanish on it; then the grey against which the most stands out.
 
     Parts are weighed by the corners of their outlines: letters have many, and grid lines and panels few.
     """
     pixels = np.asarray(image)  # [height, width, 4]
     red, green, blue, alpha = np.moveaxis(pixels, -1, 0)
     solid, least = alpha > alpha.max() // 4, np.minimum(np.minimum(red, green), blue)
-    padded = np.pad(solid, 1, mode="edge")
-    corners = solid & ~(padded[:-2, 1:-1] & padded[2:, 1:-1]) & ~(padded[1:-1, :-2] & padded[1:-1, 2:])
+    clear = np.pad(~solid, 1)
+    across, down = clear[1:-1, :-2] | clear[1:-1, 2:], clear[:-2, 1:-1] | clear[2:, 1:-1]
+    corners = solid & across & down
+    pale = solid & (least >= _LIGHT) & (np.maximum(np.maximum(red, green), blue) - least <= _TINT)
+    # Lossy formats tint a part's rim, and a careless resize darkens it.
+    pale = solid & _beside(pale) & (np.asarray(_on(image, 255).convert("L")) >= _LIGHT_RIM)
+    most = _MOST_LOST * np.count_nonzero(corners)
+    if np.count_nonzero(pale & corners) <= most:
+        return 255
 
-    def beside(mask: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
-        spread = Image.fromarray(solid & mask).convert("L").filter(ImageFilter.BoxBlur(radius))
-        return np.asarray(np.asarray(spread)[corners], bool)
+    import cv2  # Few pictures get this far.
 
-    # Lossy formats tint the corner itself. A white rim around something dark, as on a sticker, is no loss.
-    pale = (least >= _LIGHT) & (np.maximum(np.maximum(red, green), blue) - least <= _TINT)
-    lost = beside(pale, 1) & ~beside(least < _DARK, max(2, min(image.size) // 200))
-    if np.count_nonzero(lost) <= _MOST_LOST * len(lost):
+    # A panel with text on it, a shaded white product and a sticker's rim all border on something that shows.
+    count, parts = cv2.connectedComponents(pale.view(np.uint8))
+    bare, shown = (
+        np.bincount(parts[pale & edge], minlength=count) for edge in (across | down, _beside(solid & ~pale))
+    )
+    if np.count_nonzero((shown < _MOST_SHOWN * bare)[parts[corners]]) <= most:
         return 255
     colours = pixels[corners][:, :3].astype(np.int16)
     return max(_OTHER_GROUNDS, key=lambda grey: abs(colours - grey).max(1).clip(max=_CLEAR_CONTRAST).mean())
+
+
+def _beside(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return np.asarray(Image.fromarray(mask).convert("L").filter(ImageFilter.BoxBlur(1))) > 0

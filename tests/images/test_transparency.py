@@ -65,3 +65,25 @@ def test_an_alpha_channel_of_zeros_is_ignored():
     image = photo()
     image.putalpha(0)
     assert np.array_equal(decode_image(encode(image, "PNG"), SMALL), plain(photo(), 32))
+
+
+@pytest.mark.parametrize("panel", ["white", "#eee", "#ccc"])
+def test_pale_panels_with_something_on_them_stay_on_white(panel):
+    draw = ImageDraw.Draw(image := Image.new("RGBA", (600, 300)))
+    for left in (20, 220, 420):
+        draw.rounded_rectangle((left, 40, left + 160, 200), 30, panel)
+        write(draw, (left + 30, 100), "Server", 28, "black")
+    write(draw, (20, 240), "Fig. 1", 20, "black")
+    assert decode_whole(encode(image, "PNG"), 600)[0, 0].tolist() == [255] * 3
+
+
+def test_a_shaded_white_product_stays_on_white():
+    draw = ImageDraw.Draw(image := Image.new("RGBA", (300, 300)))
+    draw.ellipse((20, 20, 280, 280), "#f4f4f4")
+    draw.ellipse((90, 110, 250, 260), "#aaa")
+    assert decode_whole(encode(image, "PNG"), 300)[0, 0].tolist() == [255] * 3
+
+
+def test_white_letters_whose_rims_were_darkened_by_a_resize_leave_white():
+    write(ImageDraw.Draw(ink := Image.new("L", (300, 100))), (20, 30), "Northwind", 32, 255)
+    assert decode_whole(encode(Image.merge("RGBA", [ink] * 4), "PNG"), 300)[0, 0].tolist() == [0] * 3
