@@ -15,18 +15,20 @@ _RECOVERY_RUN = 6  # So many of a wallet's words in a row are no sentence.
 _PASSWORD = r"""pass\ ?(?:word|code|phrase|key|wd)|pwd
     |(?:api|access|private|licen[cs]e|product|security|network|wi-?fi|wpa2?|activation|recovery|shared|setup)
         [\ _-]?key
-    |passwort|kennwort|mot\ de\ passe|contrase[nñ]a|senha|wachtwoord|has[lł]o|l[oö]senord|salasana"""
+    |(?:wi-?fi|wlan)\ code
+    |passwort|kennwort|mot\ de\ passe|contrase[nñ]a|senha|wachtwoord|has[lł]o|l[oö]senord|salasana|пароль"""
+_AUTH = r"auth(?!or(?:s|ed|it\w+)?\b)[a-z]*+"
+_CODE = rf"""(?:your|this|one.time|verification|security|access|log.?in|sign.in|confirmation|activation|backup
+    |recovery|door|gate|alarm|entry|pin|sort|{_AUTH}|pairing|reset|gift|redeem|voucher)\ code"""
 _CREDENTIAL = rf"{_PASSWORD}|secret|token|credential|(?-i:PIN|OTP|2FA|PSK|CV[VC]|TAN)"
 _LABEL = re.compile(
-    rf"""(?<![a-z])(?:{_CREDENTIAL}
-    |(?:your|this|one.time|verification|security|access|log.?in|sign.in|confirmation|activation|backup
-        |recovery|door|gate|alarm|entry|pin|sort|auth\w*|pairing|reset|gift|redeem|voucher)\ code
+    rf"""(?<![a-z])(?:{_CREDENTIAL}|{_CODE}|lock\ ?box|padlock
     |(?:recovery|seed|backup)\ (?:phrase|word)|mnemonic|iban|ssn|combination|these\ words|logins
     |wi-?fi|wlan|hotspot|gift\ ?card|voucher|verification|authenticator|alarm|(?:enter|type)\ th(?:is|ese)
     |security\ (?:question|answer)|maiden\ name
-    |(?:account|card|serial|routing|phone|security|passport|insurance)\ (?:number|no|\#)
+    |(?:account|card|serial|routing|phone|security|passport|insurance|ni|nhs|tax)\ (?:number|no|\#)
     |(?:home|street|shipping|billing|delivery|mailing|postal)\ address|(?:ship|deliver|bill)\w*\ to
-    |\w*(?:adresse|anschrift)|direcci[oó]n|indirizzo|endere[cç]o
+    |[a-z]*(?:adresse|anschrift)|direcci[oó]n|indirizzo|endere[cç]o
     |^(?:address|pw|pin)$|^(?:address|code|key|pass|pw|pin|seed)(?=:))s?(?![a-z])
     |密码|密碼|验证码|パスワード|暗証番号""",
     re.IGNORECASE | re.VERBOSE,
@@ -37,9 +39,14 @@ _TOPICS = """reset manager management recovery strength policy requirements sett
     protection protected security hint field length hashing authentication entry confirmation rate""".split()
 _NO_VALUE = "|".join([*_STATES, *_TOPICS, *filter(str.isalpha, FUNCTION_WORDS)])
 _GIVEN = re.compile(  # "Password: ...", "DB_PASS=...", "the passphrase is ...", "mysql -p..."
-    rf"""(?<![a-z])(?:{_CREDENTIAL}|pass|pw|(?<=[_-])key|auth\w*)(?![a-z])[\w\ "'-]{{0,24}}?
+    rf"""(?<![a-z])(?:{_CREDENTIAL}|pass|pw|(?:(?<=[_-])|(?<=[/|,]\ ))key|{_AUTH})(?![a-z])
+        [\w\ "'-]{{0,24}}?
         (?:\ ?[:=：]\ ?|\ (?:is|ist|est|es)\ (?!(?:{_NO_VALUE})\b))\S*\w
     |^(?:\S+\ |\w+-)?(?:{_PASSWORD}|^pass(?=\ \S+$))\ (?!(?:{_NO_VALUE})\b)\w  # A row, read as one line.
+    |(?:(?:{_PASSWORD})(?:\ [-–>→]+|'s)|\b(?:with|using|and)\ (?:the\ )?password
+        |\b(?:changed|(?:i|we|ve)\ (?:re)?set)\ (?:\S+\ ){{1,2}}password\ to)\ (?!(?:{_NO_VALUE})\b)\w
+    |(?:{_CODE}|\b(?-i:PIN|OTP|CV[VC]))\ (?:is\ )?\#?\d{{3}}|\d{{3}}\ is\ (?:\S+\ ){{0,3}}{_CODE}
+    |\d{{3}}\ to\ (?:sign|log|verify|confirm|unlock)|\b(?:root|admin)\ ?[:/]\ ?[a-z]+\d
     |(?:密码|密碼|验证码|パスワード)[:：是为は]\ ?\S|--(?:password|token|secret|api-key)\ \S|\bbearer\ \S{{8}}
     |\b(?:mysql\w*|sshpass|login)\b.*\ -p\ ?\S|\ (?:-u|--user)\ \S+:\S
     |(?-i:^(?:export\ )?[A-Z\d]+_[A-Z\d_]+\ ?=\ ?\S)""",  # noqa: RUF001
@@ -50,7 +57,7 @@ _VALUE = re.compile(  # What may be secret once something says that there is a s
     r"(?<![\d:.,$€£])(?!(?:19|20)\d\d\b(?![ -]\d))\d(?:[ -]?\d){3}|\b[A-Z\d]{4}-[A-Z\d]{4}\b"
     r"|(?<!\S)(?=\S*[A-Za-z])(?=\S*\d)\S{6,}"
 )
-_E_MAIL = re.compile(r"[\w.+-] ?@ ?[\w-]+ ?\.[a-zA-Z]|\w@\w")
+_E_MAIL = re.compile(r"[\w.+-] ?@ ?[\w-]+ ?\.[a-zA-Z]|\w@\w|\w at \w+ dot \w")
 _LONG_NUMBER = re.compile(r"(?<![\d.,])\d(?:[ -]?\d){7}|[*•xX·]{4} ?\d{4}")
 _YEAR = r"(?:1[5-9]|20)\d\d"
 _DATES = re.compile(rf"\b(?:{_YEAR}(?:(?:[ -]{_YEAR})+|(?:-\d\d?){{1,2}})|\d\d-\d\d-{_YEAR})\b(?!-| \d{{4}})")
@@ -61,6 +68,7 @@ _RANDOM = re.compile(
         |[A-Za-z]\S*(?:\d[!#$&*^]|[!#$&*^]\d)|\d\S*[A-Za-z][!#$&*^]
         |(?:[a-z]{1,2}[A-Z]{1,3}){4})
     |^(?=.*[A-Z]\ ?\d+[A-Z]|[^AEIOU\d]+$)[A-Z\d]{4}(?:[ -]?[A-Z\d]{4})+$  # A code in groups.
+    |^(?=.*\b[^aeiouy ]{4}\b)(?=.*[a-z])[a-z\d]{4}(?:\ [a-z\d]{4}){3,}$
     |\b(?:[A-Z\d]{4}(?:-[A-Z\d]{4}){2}|[A-Z\d]{5}(?:-[A-Z\d]{5}){2})\b""",
     re.VERBOSE,
 )
@@ -70,12 +78,14 @@ _ADDRESS = re.compile(
     rf"""\b\d{{1,5}}[a-z]?,?(?:\ (?!(?:to|the|of|a|in|on|for|and)\ )
         (?:[a-z][\w'.-]*|\d+(?:st|nd|rd|th))){{1,3}}?
         \ (?:{"|".join(_STREETS.split())})\b(?!\ (?-i:[a-z]{{4}}))
+    |\b(?:at|to|is|on)\ \d{{1,5}}[a-z]?(?:\ [a-z][\w'.-]*){{1,2}}\ (?:street|road|avenue|lane|drive)\b
+    |\b\d{{1,5}}\ broadway\b
     |(?:stra(?:ß|ss|b)e|str\.|weg|gasse|platz|allee|straat|laan|gracht|gatan|v[aä]gen|veien|vej|katu)\ \d
     |\b\d{{1,4}}(?:\ bis)?,?\ (?:rue|avenue|av\.|boulevard|bd|chemin|impasse|all[ée]e|quai|place\ d\w*)\ \w
     |(?-i:\b(?:Calle|Avenida|Rua|Via|Viale|Piazza|Corso|Plaza|[Uu]l\.)(?:\ [^\W\d]+){{1,4}},?\ \d)
     |\bp\.?\ ?o\.?\ box\b|\b(?:apt|apartment|flat|suite)\.?\ \#?\d|丁目|〒|[路街]\d+号
     |(?-i:\b[A-Z]{{1,2}}\d[A-Z\d]?\ \d[A-Z]{{2}}\b|\b[A-Z]\d[A-Z]\ \d[A-Z]\d\b
-        |\w,?\ [A-Z]{{2}}\ \d{{5}}\b|^(?!\d\d000)\d{{5}}\ [A-Z][^\W\d]+$)""",
+        |\w,?\ [A-Z]{{2}}\ \d{{5}}\b|(?:^|\d,\ )(?!\d\d000)\d{{5}}\ [A-Z][^\W\d]+$)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MISREAD = re.compile(r"(?<=[A-Za-z])0(?=[A-Za-z])")  # "PASSW0RD"

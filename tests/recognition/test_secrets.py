@@ -47,6 +47,21 @@ SECRETS = """Password: sunshine
     Springfield, IL 62704
     79104 Freiburg
     Leeds LS1 4AB
+    Password - tangerine
+    Log in with password letmein
+    I changed the password to marigold
+    Wi-Fi code bluepelican
+    Network: Home / Key: mangotree
+    admin / hunter2
+    Use 739204 to sign in
+    Lockbox 4417
+    CVV 123
+    Door code 1984
+    2019 is your login code
+    jbsw y3dp ehpk 3pxp
+    ana at mail dot example
+    Come to 27 Elm Road tonight
+    Am Markt 3, 10115 Berlin
     apple river stone cloud tiger lamp"""  # noqa: RUF001
 HEADINGS = """Reset your password
     Your password is too short
@@ -66,6 +81,13 @@ HEADINGS = """Reset your password
     5 Ways to Drive
     ResNet-50 on ImageNet
     Follow @unicap
+    Author: Jane Austen
+    The author is Mary Shelley
+    Local authority: Leeds
+    Username and password
+    Sign in with password or passkey
+    Reset your password to continue
+    make your next move
     1990 2000 2010 2020"""
 
 
