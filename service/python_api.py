@@ -1,14 +1,16 @@
 """`unicap.Captioner` and `unicap.Client`: a backend's calls, for programs that have no event loop."""
 
-import asyncio
 import io
+import math
 import os
+import threading
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractAsyncContextManager, ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, BinaryIO, Self, TypeVar
 
 from anyio.from_thread import start_blocking_portal
 from PIL import Image, ImageOps
@@ -18,16 +20,18 @@ from unicap.model.api import client
 from unicap.model.api.client import Failure, Retry
 from unicap.model.contract.arrays import Floats
 from unicap.model.contract.errors import ImageError, UnicapError
-from unicap.model.contract.options import Options, parse_fields, parse_options
+from unicap.model.contract.options import parse_fields, parse_options
 from unicap.model.contract.reply import CaptionReply
+from unicap.model.images.options import ImageLimits
 from unicap.model.scoring.schema import Candidates, TextToEmbed
 from unicap.service.bulk.backend import Backend, local_backend, remote_backend
 from unicap.service.settings import ModelSettings, explain
 
-Picture = str | os.PathLike[str] | bytes | Image.Image
+Picture = str | os.PathLike[str] | bytes | BinaryIO | Image.Image
 T = TypeVar("T")
 
-_MOST_PIXELS, _LARGEST = 12_000_000, (3400, 3400)  # So that a TIFF is within the limit on a file.
+_MOST_PIXELS = 12_000_000  # So that a TIFF is within the limit on a file.
+_TIFF_MODES = {"HSV": "RGB", "YCbCr": "RGB", "RGBa": "RGBA", "La": "LA"}
 
 
 class _Calls:
@@ -36,9 +40,12 @@ class _Calls:
     def __init__(self, backend: AbstractAsyncContextManager[Backend]) -> None:
         with ExitStack() as opened:
             self._portal = opened.enter_context(start_blocking_portal())
+            opened.callback(self._portal.call, self._portal.stop, True)  # It ends other threads' calls.
             self._backend = opened.enter_context(self._portal.wrap_async_context_manager(backend))
-            self._close = weakref.finalize(self, opened.pop_all().close)
-        self._close.atexit = False  # By then no thread can be started, and ours end with the process.
+            self._opened, self._process = opened.pop_all(), os.getpid()
+        # The collector may run on one of the very threads that closing waits for.
+        self._open = weakref.finalize(self, threading.Thread(target=self._opened.close, daemon=True).start)
+        self._open.atexit = False  # By then no thread can be started, and ours end with the process.
 
     def caption(self, image: Picture, **options: Any) -> CaptionReply:
         """`options` are those of the REST API, such as `style="humorous"`."""
@@ -51,13 +58,35 @@ class _Calls:
         """In order: each picture's reply, or its own error. Few pictures are held at a time."""
         if isinstance(images, str | bytes):
             raise TypeError("caption_many takes a list of pictures. For one, use caption.")
-        return self._call(partial(_caption_many, self._backend, images, parse_options(options)))
+        chosen = parse_options(options)
+        self._call(partial(self._backend.check, chosen))
+        started: list[Future[CaptionReply | Failure] | ImageError] = []
+        running: set[Future[CaptionReply | Failure]] = set()
+        try:
+            # Each is read here and at once: an iterator may close it, or move on to its next frame.
+            for image in images:
+                try:
+                    future = self._start(partial(self._backend.caption, self._file(image), chosen))
+                except ImageError as error:
+                    started.append(error)
+                    continue
+                started.append(future)
+                running.add(future)
+                if len(running) >= self._backend.capacity.in_flight:
+                    done, running = wait(running, return_when=FIRST_COMPLETED)
+                    for future in done:
+                        self._result(future)  # What is no picture's own fault ends the list.
+            results = (one if isinstance(one, ImageError) else self._result(one) for one in started)
+            return [_error(one) if isinstance(one, Failure) else one for one in results]
+        finally:
+            for future in running:
+                future.cancel()
 
     def embed(self, image: Picture | None = None, *, text: str | None = None) -> Floats:
         """The unit vector of a picture or of a text. A dot product of two is their cosine."""
         if (image is None) == (text is None):
             raise TypeError("embed takes either a picture or `text`.")
-        subject = parse_fields(TextToEmbed, {"text": text}).text or "" if image is None else _file(image)
+        subject = parse_fields(TextToEmbed, {"text": text}).text or "" if image is None else self._file(image)
         return _unless_failed(self._call(partial(self._backend.embed, subject)))
 
     def score(
@@ -65,11 +94,12 @@ class _Calls:
     ) -> list[float]:
         """How true each caption is of the picture."""
         candidates = parse_fields(Candidates, {"caption": captions, "reference": references})
-        found = _unless_failed(self._call(partial(self._backend.score, _file(image), candidates)))
+        found = _unless_failed(self._call(partial(self._backend.score, self._file(image), candidates)))
         return [one.score for one in found.scores]
 
     def close(self) -> None:
-        self._close()
+        if self._open.detach() and self._process == os.getpid():
+            self._opened.close()
 
     def __enter__(self) -> Self:
         return self
@@ -77,14 +107,31 @@ class _Calls:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _file(self, image: Picture) -> bytes:
+        data = _read(image)
+        ImageLimits(self._backend.capacity.max_image_bytes).check_bytes(len(data))
+        return data
+
     def _call(self, work: Callable[[], Awaitable[T]]) -> T:
-        if not self._close.alive:
-            raise UnicapError(f"This {type(self).__name__} has been closed. Make another.")
-        future = self._portal.start_task_soon(work)
+        return self._result(self._start(work))
+
+    def _start(self, work: Callable[[], Awaitable[T]]) -> Future[T]:
+        self._check_open()
+        return self._portal.start_task_soon(work)
+
+    def _result(self, future: Future[T]) -> T:
         try:
             return future.result()
         finally:
-            future.cancel()  # After Ctrl-C, the rest of a long list is not wanted.
+            future.cancel()  # After Ctrl-C.
+            self._check_open()
+
+    def _check_open(self) -> None:
+        name = type(self).__name__
+        if not self._open.alive:
+            raise UnicapError(f"This {name} has been closed. Make another.") from None
+        if self._process != os.getpid():
+            raise UnicapError(f"This {name} was made before a fork. Make one in each process.")
 
 
 class Captioner(_Calls):
@@ -112,43 +159,38 @@ class Client(_Calls):
         super().__init__(remote_backend(http, None))
 
 
-async def _caption_many(
-    backend: Backend, images: Iterable[Picture], options: Options
-) -> list[CaptionReply | UnicapError]:
-    await backend.check(options)
-    waiting, results = enumerate(images), dict[int, CaptionReply | UnicapError]()
-
-    async def work() -> None:
-        for place, image in waiting:
-            try:
-                found = await backend.caption(await asyncio.to_thread(_file, image), options)
-                results[place] = _error(found) if isinstance(found, Failure) else found
-            except ImageError as error:
-                results[place] = error
-
-    workers = [asyncio.create_task(work()) for _ in range(backend.capacity.in_flight)]
+def _read(image: Picture) -> bytes:
     try:
-        await asyncio.gather(*workers)
-    finally:
-        for worker in workers:
-            worker.cancel()
-    return [results[place] for place in sorted(results)]
-
-
-def _file(image: Picture) -> bytes:
-    """A PIL image goes as a TIFF, which holds any mode and its colour profile."""
-    try:
-        if not isinstance(image, Image.Image):
-            return image if isinstance(image, bytes) else Path(image).read_bytes()
-        upright = ImageOps.exif_transpose(image)
-        upright = upright.convert("RGBA") if "transparency" in upright.info else upright
-        small = (
-            ImageOps.contain(upright, _LARGEST) if upright.width * upright.height > _MOST_PIXELS else upright
+        if isinstance(image, Image.Image):
+            return _as_tiff(image)
+        if isinstance(image, str | os.PathLike):
+            return Path(image).read_bytes()
+        data = image.read() if hasattr(image, "read") else image
+    except (OSError, ValueError) as error:
+        raise ImageError(f"Cannot read {image!s}: {getattr(error, 'strerror', None) or error}.") from error
+    if not isinstance(data, bytes | bytearray):
+        raise TypeError(
+            f"A picture is a path, bytes, a binary file or a PIL image, not {type(data).__name__}. "
+            "For an array, use PIL.Image.fromarray."
         )
-        small.save(file := io.BytesIO(), "TIFF", compression="raw", icc_profile=image.info.get("icc_profile"))
-        return file.getvalue()
-    except OSError as error:
-        raise ImageError(f"Cannot read {image!s}: {error.strerror or error}.") from error
+    return bytes(data)
+
+
+def _as_tiff(image: Image.Image) -> bytes:
+    """It holds nearly any mode, and the colour profile."""
+    if not image.width * image.height:
+        raise ValueError("it has no pixels")
+    try:
+        upright = ImageOps.exif_transpose(image)
+    except AssertionError:  # Pillow reads pixels only when they are needed.
+        raise ValueError("its file has been closed") from None
+    if mode := "RGBA" if "transparency" in upright.info else _TIFF_MODES.get(upright.mode):
+        upright = upright.convert(mode)
+    # By area, so that a long page keeps its text.
+    if (scale := math.sqrt(_MOST_PIXELS / (upright.width * upright.height))) < 1:
+        upright = upright.resize((math.ceil(upright.width * scale), math.ceil(upright.height * scale)))
+    upright.save(file := io.BytesIO(), "TIFF", compression="raw", icc_profile=image.info.get("icc_profile"))
+    return file.getvalue()
 
 
 def _error(failure: Failure) -> UnicapError:

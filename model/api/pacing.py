@@ -39,12 +39,19 @@ class Retry:
     def __init__(self, seconds: float = 300, flag: str = "") -> None:
         self._seconds, self._hint = seconds, f" ({flag})" if flag else ""
         self._refused_since: float | None = None
+        self._calls = 0
 
     async def __call__(self, call: Callable[[], Awaitable[T]]) -> T:
         retrying = AsyncRetrying(retry=retry_if_exception_type(BusyError), wait=self._pause)
-        async for attempt in retrying:
-            with attempt:
-                result = await call()
+        if not self._calls:  # Time that earlier calls used up, or that passed with none, does not count.
+            self._refused_since = None
+        self._calls += 1
+        try:
+            async for attempt in retrying:
+                with attempt:
+                    result = await call()
+        finally:
+            self._calls -= 1
         self._refused_since = None
         return result
 

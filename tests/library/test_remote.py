@@ -148,6 +148,15 @@ def test_an_answer_to_any_call_renews_the_patience_of_all(monkeypatch):
         asyncio.run(retry(unlucky))
     assert clock.now == 37  # The first refusal that is 10 s or more after the last answer, at 25.
 
+    refusals = [BusyError("Full.", 0)]
+
+    async def later():
+        if refusals:
+            raise refusals.pop()
+        return "answered"
+
+    assert asyncio.run(retry(later)) == "answered"  # A client that is kept has all its patience again.
+
 
 def test_patience_runs_out_on_a_service_that_never_loads(caption, engine_of):
     library("a.png")

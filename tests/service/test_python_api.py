@@ -1,20 +1,24 @@
 """`unicap.Captioner` and `unicap.Client`, and the wheel that they come in."""
 
+import gc
 import io
+import itertools
 import os
 import subprocess
 import sys
+import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import unicap
 from tests.servers import toy_engine, toy_server
 from tests.toys import picture, toy_pipeline
+from unicap.service.python_api import _read
 
 ROOT = Path(__file__).parents[2]
 
@@ -85,6 +89,74 @@ def test_a_closed_client_says_so(server):
         pass
     with pytest.raises(unicap.UnicapError, match="closed"):
         client.caption(picture())
+
+
+def test_an_iterator_may_reuse_its_picture_and_stays_on_the_callers_thread(api, server):
+    frames = [Image.open(io.BytesIO(picture(seed))) for seed in range(4)]
+    frames[0].save(file := io.BytesIO(), "TIFF", save_all=True, append_images=frames[1:])
+
+    def images():
+        for frame in ImageSequence.Iterator(Image.open(file)):
+            assert threading.current_thread() is threading.main_thread()
+            yield frame
+
+    found = [one.caption for one in api.caption_many(images(), max_tokens=6)]
+    assert found == [served(server, seed, max_tokens=6) for seed in range(4)]
+
+
+@pytest.mark.parametrize("mode", ["RGBX", "CMYK", "YCbCr", "HSV", "LAB"])
+def test_a_pil_image_of_any_mode_is_the_same_picture(api, mode):
+    converted = Image.open(io.BytesIO(picture())).convert(mode)
+    assert api.embed(converted) @ api.embed(io.BytesIO(picture())) > 0.99
+
+
+def test_what_cannot_be_sent_is_that_pictures_own_error(api):
+    with Image.open(io.BytesIO(picture())) as closed:
+        pass
+    errors = api.caption_many([closed, Image.new("RGB", (0, 0)), bytes(64 * 2**20 + 1)])
+    for error, cause in zip(errors, ["closed", "no pixels", "the limit"], strict=True):
+        assert isinstance(error, unicap.ImageError)
+        assert cause in str(error)
+    with pytest.raises(TypeError, match="fromarray"):
+        api.caption(np.zeros((8, 8, 3), np.uint8))
+
+
+def test_a_long_page_keeps_its_width():
+    assert Image.open(io.BytesIO(_read(Image.new("L", (1200, 12_000))))).width > 1000
+
+
+def test_closing_ends_another_threads_call(monkeypatch):
+    monkeypatch.setattr(
+        "unicap.service.core.engine.load_engine", lambda settings: toy_engine(toy_pipeline(), settings)
+    )
+    captioner, begun = unicap.Captioner(), threading.Event()
+    endless = (picture() for count in itertools.count() if count < 3 or not begun.set())
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(captioner.caption_many, endless)
+        begun.wait()
+        captioner.close()
+        with pytest.raises(unicap.UnicapError, match="closed"):
+            call.result()
+
+
+def test_one_that_is_collected_on_its_own_thread_ends_that_thread(server):
+    client = unicap.Client(server.url)
+    client.cycle, portal = client, client._portal
+    thread = portal.call(threading.current_thread)
+    gc.disable()
+    try:
+        del client
+        portal.call(gc.collect)
+    finally:
+        gc.enable()
+    thread.join(30)
+    assert not thread.is_alive()
+
+
+def test_a_forked_process_is_told_to_make_its_own(api, monkeypatch):
+    monkeypatch.setattr(api, "_process", os.getppid())
+    with pytest.raises(unicap.UnicapError, match="fork"):
+        api.caption(picture())
 
 
 def test_the_wheel_adds_one_name_and_works_beside_a_users_own_modules(tmp_path):
