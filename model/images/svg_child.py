@@ -41,6 +41,10 @@ _CSS_GROUP = re.compile(
     r"@(?:layer|supports|media)(?![^{]*(?:print|dark|max-|not |reduce))[^{};]*"
     r"\{((?:[^{}]*+\{[^{}]*+\})*+\s*)\}"
 )
+_CSS_UNSEEN = re.compile(r"(?s)/\*.*?\*/|@media[^{};]*dark[^{};]*\{(?:[^{}]*+\{[^{}]*+\})*+\s*\}")
+_PRINT_COLOUR = re.compile(r" +(?:icc-color|device-cmyk)\([^()]*\)")  # It follows one for screens.
+_HTML_COLOUR = re.compile(r"(?<![\w-])color\s*:([^;!]+)")
+_ANIMATED = "opacity", "fill-opacity", "visibility", "width", "height", "r", "stroke-dashoffset"
 _CSS_TRANSFORM = re.compile(r"transform\s*:[^;}]+")
 _CSS_FADE_IN = re.compile(r"\{[^{}]*animation[^{}]*(?:forwards|both)[^{}]*\}")
 _CSS_ROOT_RULE = re.compile(r"(?:^|\})\s*svg\s*\{([^{}]*)")
@@ -107,7 +111,13 @@ def _check_expansion(root: Element) -> None:
 
 
 def _to_text(label: Element) -> None:
-    x, y, width, height = (float(label.get(name, "0")) for name in ("x", "y", "width", "height"))
+    x, y, width, height = (
+        float(label.get(name, "0").removesuffix("px")) for name in ("x", "y", "width", "height")
+    )
+    colours = _HTML_COLOUR.findall(";".join(element.get("style", "") for element in label.iter()))
+    style = "text-anchor:middle;dominant-baseline:central;stroke:none" + "".join(
+        f";fill:{one}" for one in colours[-1:]
+    )
     for element in label.iter():
         if element.tag.endswith(("}br", "}p", "}div")):
             element.tail = "\n" + (element.tail or "")
@@ -118,32 +128,55 @@ def _to_text(label: Element) -> None:
     label.tag = _SVG + "g"
     for row, line in enumerate(lines):
         place = {"x": str(x + width / 2), "y": str(y + height * (row + 0.5) / len(lines))}
-        style = "text-anchor:middle;dominant-baseline:central;stroke:none"
         ElementTree.SubElement(label, _SVG + "text", place, style=style).text = line
 
 
 def _resolve_css(root: Element) -> None:
     """resvg paints black whatever has a colour, a variable or a rule that is newer than CSS 2."""
     sheets = list(root.iter(_SVG + "style"))
+    for sheet in sheets:
+        sheet.text = _CSS_UNSEEN.sub("", sheet.text or "")
     styles = [sheet.text or "" for sheet in sheets] + [element.get("style", "") for element in root.iter()]
     # The first definition wins, because a dark theme's usually follows the light one's.
     defined = dict(reversed(_CSS_DEFINITION.findall(";".join(styles))))
 
-    def resolve(css: str) -> str:
+    def resolve(css: str, defined: dict[str, str]) -> str:
         for _ in range(4 if "var(" in css else 0):  # One variable may name another.
             css = _CSS_VARIABLE.sub(lambda use: (defined.get(use[1]) or use[2] or use[0]).strip(), css)
+        css = _PRINT_COLOUR.sub("", css)
         css = _CSS_COLOUR.sub(_to_rgb, _CSS_LIGHT_DARK.sub(lambda colours: colours[1].strip(), css))
         return _CSS_TRANSFORM.sub(lambda rule: re.sub(r"(?<=\d)(px|deg)", "", rule[0]), css)
 
     for sheet in sheets:
-        css = _CSS_GROUP.sub(r"\1", resolve(sheet.text or "")).replace(":root", "svg")
+        css = _CSS_GROUP.sub(r"\1", resolve(sheet.text or "", defined)).replace(":root", "svg")
         if _CSS_IMPORT.search(css):
             raise _IncompleteError("imports a style sheet, and linked files are not loaded")
         sheet.text = _CSS_FADE_IN.sub(lambda rule: re.sub(r"opacity\s*:\s*0\s*(?=[;}])", "", rule[0]), css)
-    for element in root.iter():
+
+    def resolve_attributes(element: Element, defined: dict[str, str]) -> None:
+        if own := _CSS_DEFINITION.findall(element.get("style", "")):
+            defined = defined | dict(own)
         for name, value in element.items():
             if name not in _HREFS and ("(" in value or "rebecca" in value):
-                element.set(name, resolve(value))
+                element.set(name, resolve(value, defined))
+        for child in element:
+            resolve_attributes(child, defined)
+
+    resolve_attributes(root, defined)
+
+
+def _end_entrances(element: Element) -> None:
+    """A part that fades or grows into view, and stays, is drawn as it ends."""
+    for one in element.findall(_SVG + "animate"):
+        end = one.get("values", "").rstrip("; ").rpartition(";")[2].strip() or one.get("to")
+        by_itself = re.fullmatch(r"[\d.]+m?s?", one.get("begin", "0"))
+        if (
+            end
+            and by_itself
+            and one.get("fill") == "freeze"
+            and (name := one.get("attributeName", "")) in _ANIMATED
+        ):
+            element.set(name, end)
 
 
 def _to_rgb(colour: re.Match[str]) -> str:
@@ -185,6 +218,7 @@ class _Painter:
         _resolve_css(root)
         for parent in list(root.iter()):
             self._resolve_link(parent)
+            _end_entrances(parent)
             if (
                 parent.tag == _SVG + "switch"
             ):  # It holds plain text too, and in draw.io a notice that says so.

@@ -64,6 +64,19 @@ AS_PEOPLE_SAVE_IT = {
         "<style>@media (prefers-color-scheme: light){:root rect{fill:red}}"
         "@media (prefers-color-scheme: dark){:root rect{fill:blue}}</style>" + BARE
     ),
+    "dark theme first": svg(
+        "<style>@media (prefers-color-scheme: dark){:root{--a:blue}}"
+        ":root{--a:red} rect{fill:var(--a)}</style>" + BARE
+    ),
+    "a variable set twice": svg(
+        f'<g style="--a:blue"/><g style="--a:red">{FILL.replace("red", "var(--a)")}</g>'
+    ),
+    "an import in a comment": svg("<style>/* @import 'old.css'; */</style>" + FILL),
+    "Inkscape for print": svg(FILL.replace("red", "#f00 icc-color(FOGRA39, 0, 1, 1, 0)")),
+    "growing in": svg(
+        '<rect width="0" height="100" fill="red">'
+        '<animate attributeName="width" values="0;200" dur="1s" fill="freeze"/></rect>'
+    ),
     "fading in": svg("<style>rect{opacity:0;animation:appear 1s forwards}</style>" + FILL),
     "moved by CSS": svg(FILL.replace("fill", 'x="-200" style="transform:translate(200px, 0px)" fill')),
     "CSS background": svg("", 'viewBox="0 0 200 100" style="background-color: red"'),
@@ -112,6 +125,14 @@ def test_the_encoder_gets_a_drawing_on_white(harmless):
 )
 def test_text_is_drawn(label):
     assert ink(decode_whole(svg(label), 200)) > 200
+
+
+def test_an_html_label_keeps_its_colour():
+    label = HTML.format('<b style="font-size:30px; color: white">Sales</b>')
+    pixels = decode_whole(
+        svg(f'{BARE}<foreignObject width="200px" height="100px">{label}</foreignObject>'), 400
+    )
+    assert np.count_nonzero(pixels.min(axis=2) > 200) > 100
 
 
 NOT_WHOLE = [
