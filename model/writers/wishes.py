@@ -42,7 +42,10 @@ def framed(frame: str, text: str, options: Options) -> str:
         text = bare
     if not (options.prefix or text.startswith(options.keyword)):
         text = lower_first(text)
-    return f"{frame} {text if frame[-1] in ':,' else without_finite_verb(text, options.prefix or '')}"
+    if frame[-1] in ":,":
+        return f"{frame} {text}"
+    first, stop, rest = text.partition(". ")  # The sentences of `detailed` keep their verbs.
+    return f"{frame} {without_finite_verb(first, options.prefix or '')}{stop}{rest}"
 
 
 def with_dictated(text: str, options: Options) -> str:

@@ -26,7 +26,7 @@ class Settings:
     split: Annotated[str, Option(help="Which split of a Karpathy file.")] = "test"
     encoding: Encoding = None
     style: Annotated[str | None, Option(help="To write in.", show_default="the bundle's first")] = None
-    beam_size: Annotated[int | None, Option(help="1 is greedy search.", show_default="3")] = None
+    beam_size: Annotated[int | None, Option(help="1 is greedy search.", show_default="as served")] = None
     read_text: Annotated[str | None, Option(help="auto, always or never.", show_default="auto")] = None
     detailed: Annotated[bool | None, Option("--detailed", help="Several sentences.")] = None
     precision: Annotated[Literal["fast", "exact"], Option(help="Of the CLIP encoder.")] = "fast"
