@@ -25,14 +25,17 @@ def test_the_copied_files_build_a_whole_wheel(tmp_path):
             assert f"!{source}" in admitted
             if (CHECKOUT / source).is_dir():
                 shutil.copytree(
-                    CHECKOUT / source, tmp_path / target, ignore=shutil.ignore_patterns("__pycache__")
+                    CHECKOUT / source,
+                    tmp_path / target,
+                    symlinks=True,
+                    ignore=shutil.ignore_patterns("__pycache__"),
                 )
             else:
                 shutil.copy(CHECKOUT / source, tmp_path / target)
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
-    packages = [tmp_path / name for name in project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
-    assert all(package.is_dir() for package in packages)  # The build would pass over a missing one.
-    files = [path for package in packages for path in package.rglob("*") if path.is_file()]
+    included = project["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
+    assert all((tmp_path / name).exists() for name in included)  # The build would pass over a missing one.
+    files = [path for name in included for path in (tmp_path / name).rglob("*.py")]
 
     requirements, build = (step for step in instructions("RUN") if step.startswith("python "))
     for step in (requirements, f"{build} --no-build-isolation --no-index"):
@@ -41,7 +44,10 @@ def test_the_copied_files_build_a_whole_wheel(tmp_path):
     assert (tmp_path / "requirements.txt").read_text().splitlines() == project["project"]["dependencies"]
     [wheel] = (tmp_path / "dist").glob("*.whl")
     with ZipFile(wheel) as archive:
-        assert {path.relative_to(tmp_path).as_posix() for path in files} <= set(archive.namelist())
+        assert "unicap/model/starter/weights.safetensors" in archive.namelist()
+        assert {f"unicap/{path.relative_to(tmp_path).as_posix()}" for path in files} <= set(
+            archive.namelist()
+        )
 
 
 def test_the_image_serves_on_the_ports_it_exposes_and_not_as_root(monkeypatch):

@@ -119,6 +119,6 @@ def test_a_recipe_learns_to_follow_regions_and_to_order_them(tmp_path):
         Options(region=(RIGHT, LEFT)),
         Options(region=(RIGHT, LEFT), ordered=False),
     ]
-    captions = [describer.describe(vectors, options).caption for options in asked]
+    captions = [describer.describe(vectors, options).beams[0].caption for options in asked]
     assert captions == ["Red then blue.", "Blue then red.", "Red then blue."]
     assert bundle.manifest.scores["validation_cider"] > 0

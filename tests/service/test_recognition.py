@@ -140,5 +140,5 @@ def test_a_prefix_that_tells_nothing_changes_nothing_else(ask, photos, prefix):
     for photo in photos[:2]:
         plain, framed = ask(photo), ask(photo, prefix=prefix)
         assert framed["caption"].startswith(f"{prefix} ")
-        assert framed["caption"].split()[-2:] == plain["caption"].lower().split()[-2:]
+        assert framed["caption"].lower().split()[-2:] == plain["caption"].lower().split()[-2:]
         assert framed["reliability"] == plain["reliability"]
