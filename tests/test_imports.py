@@ -11,8 +11,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {"model": {"model"}, "service": {"service", "model"}, "train": {"train", "model"}}
 # The parts of model/, the lowest first.
-LAYERS = """contract runtime text images encoders network bundle search perception writers regions scoring
-    inference pipeline api""".split()
+LAYERS = """contract runtime text images shards encoders network bundle search perception writers regions
+    scoring inference pipeline api""".split()
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from unicap.model.contract.errors import DataError
 _OTHER_FILES = (
     (b"PK\x03\x04", "a spreadsheet or a zip archive. Save it as CSV, or unpack it"),
     (b"\xd0\xcf\x11\xe0", "an Excel or Word file. Save it as CSV"),
-    (b"PAR1", "a Parquet file. Convert it to JSON Lines, or download its images with img2dataset"),
+    (b"PAR1", "a Parquet file. End its name in .parquet, and leave out `format`"),
     (b"version https://git-lfs", "a Git LFS pointer, not the data. Run `git lfs pull`"),
     ((b"\xff\xd8\xff", b"\x89PNG", b"%PDF"), "not a text file. Name a caption file, a folder or tar shards"),
 )

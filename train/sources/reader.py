@@ -6,23 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from unicap.model.contract.errors import DataError
+from unicap.model.shards.finding import PARQUET, SHARD_SUFFIXES, TAR_SUFFIXES, is_hidden, is_pattern
 from unicap.train.sources.decoding import decode, first_lines
 from unicap.train.sources.folder_index import open_index
 from unicap.train.sources.formats.documents import read_document
 from unicap.train.sources.formats.exports import ANY_COLUMNS, PAGE_COLUMNS, find_exports
 from unicap.train.sources.formats.lines import entity_rows, flickr_rows, json_rows, read_plain_text
-from unicap.train.sources.formats.shards import SHARD_SUFFIXES, is_pattern, read_shards, shards_in
-from unicap.train.sources.formats.sidecars import is_hidden, read_sidecars
+from unicap.train.sources.formats.shards import has_shards, holds_results, read_shards
+from unicap.train.sources.formats.sidecars import read_sidecars
 from unicap.train.sources.formats.tables import looks_like_table, read_table
 from unicap.train.sources.locating import is_image_name
 from unicap.train.sources.rows import Row, read_rows
+from unicap.train.sources.selection import HELD_OUT
 from unicap.train.sources.source import MODEL_LABELLED, Sample, Skipped, Source
 
 _METADATA_NAMES = tuple(
     f"metadata.{kind}{packed}" for kind in ("jsonl", "csv", "tsv") for packed in ("", ".gz")
 )
 _FLICKR_MARK = re.compile(r"\.[A-Za-z]{3,4}#\d")
-_HELD_OUT = frozenset({"test", "val", "valid", "validation", "dev"})
 
 
 def read_source(source: Source) -> Iterator[Sample | Skipped]:
@@ -49,8 +50,11 @@ def read_source(source: Source) -> Iterator[Sample | Skipped]:
 
 
 def is_model_labelled(source: Source) -> bool:
-    """Whether `unicap-train label` wrote it, or it says the same of itself in its first row."""
+    """Whether `unicap dataset` or `unicap-train label` wrote it, or its first row says the same."""
     path = source.path.expanduser()
+    places = [path, *(path / split for split in source.splits)]
+    if any(map(holds_results, places)):
+        return True
     path = path / "metadata.jsonl" if path.is_dir() else path
     if not (path.name.lower().removesuffix(".gz").endswith(".jsonl") and path.is_file()):
         return False
@@ -134,14 +138,14 @@ def _read_folder(source: Source) -> Iterator[Sample | Skipped]:
         raise DataError(f"{folder} has both {metadata[0].name} and {metadata[1].name}. Set `path` to one.")
     if metadata or downloads:
         yield from _read_agreeing(source, list(dict.fromkeys(metadata + downloads)), sidecars=not metadata)
-    elif source.format == "auto" and any(shards_in(folder)):
+    elif source.format == "auto" and has_shards(folder, TAR_SUFFIXES):
         yield from read_shards(source)
     elif source.splits and inner:
         for split in source.splits:
             if not (folder / split).is_dir():
                 raise DataError(f"{folder} has no folder {split}. Choose from: {', '.join(sorted(names))}.")
             yield from _read_folder(source.model_copy(update={"path": folder / split, "split": None}))
-    elif "train" in names and names & _HELD_OUT:
+    elif "train" in names and names & HELD_OUT:
         raise DataError(
             f'{folder} has the splits {", ".join(sorted(names))}. Choose, as in split = "train", '
             "or set `path` to a caption file."
@@ -160,6 +164,8 @@ def _read_sidecar_folder(source: Source) -> Iterator[Sample | Skipped]:
         return read_sidecars(source.path, source.encoding)
     if files := find_exports(sorted(source.path.iterdir()), ANY_COLUMNS):
         return _read_agreeing(source, files, sidecars=False)
+    if has_shards(source.path, PARQUET):
+        return read_shards(source)
     raise DataError(
         f"{source.path} has no captioned images. Put a.txt beside a.jpg, add a metadata.csv with the "
         "columns file_name and text, or set `path` to the caption file."

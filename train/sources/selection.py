@@ -8,6 +8,7 @@ from unicap.model.contract.errors import DataError
 from unicap.train.sources.columns import fold, require_column
 from unicap.train.sources.source import Source
 
+HELD_OUT = frozenset({"test", "val", "valid", "validation", "dev"})
 _VALUES_TO_SHOW = 12
 
 

@@ -19,7 +19,7 @@ class Source(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     path: Path
-    """A caption file, a folder, or a glob or brace pattern of tar shards."""
+    """A caption file, a folder, or a glob or brace pattern of tar or Parquet shards."""
     images: Path | None = None
     """The folder that image names are relative to; by default it is looked for near the file."""
     format: Format = "auto"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from unicap.train.sources.formats.sidecars import is_hidden
+from unicap.model.shards.finding import is_hidden
 
 _HEAD_BYTES = 1 << 16
 # Known by their columns, since a browser numbers a second download and --output takes any name.

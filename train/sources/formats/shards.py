@@ -1,138 +1,67 @@
-"""WebDataset shards: tar files in which neighbouring members with one stem make a sample."""
+"""Sources of shards, and the captions in those of WebDataset."""
 
-import glob
 import json
-import re
-import tarfile
-import zlib
-from collections.abc import Iterator, Mapping
-from itertools import groupby
-from pathlib import Path, PurePosixPath
-from typing import Self
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from unicap.model.contract.errors import DataError
+from unicap.model.shards.finding import PARQUET, TAR_SUFFIXES, find_shards, is_hidden
+from unicap.model.shards.record import Record
+from unicap.model.shards.tar import read_tar
 from unicap.train.sources.captions import clean_captions, why_no_caption
 from unicap.train.sources.columns import fold, usual_caption_columns
 from unicap.train.sources.decoding import decode
-from unicap.train.sources.formats.sidecars import is_hidden
-from unicap.train.sources.locating import is_image_name
+from unicap.train.sources.formats.shard_pictures import with_picture
 from unicap.train.sources.selection import RowFilter
 from unicap.train.sources.source import Sample, Skipped, Source
 
-SHARD_SUFFIXES = (".tar", ".tar.gz", ".tgz")
-_BRACES = re.compile(r"\{([^{}]*)\}")
-_RANGE = re.compile(r"(\d+)\.\.(\d+)")
-
-Member = tuple[str, str, bytes]  # stem, suffix without its dot, content
-
 
 def read_shards(source: Source) -> Iterator[Sample | Skipped]:
-    selection = RowFilter(source)
     shards = find_shards(source.path)
-    others = [shard for shard in shards if not shard.name.lower().endswith(SHARD_SUFFIXES)]
+    if all(shard.is_parquet for shard in shards):
+        from unicap.train.sources.formats.parquet import read_parquet_shards  # pyarrow is an extra.
+
+        yield from read_parquet_shards(source, shards)
+        return
+    if source.path.is_dir():
+        shards = [shard for shard in shards if not shard.is_parquet]
+    others = [shard for shard in shards if not shard.name.lower().endswith(TAR_SUFFIXES)]
     if others and source.format == "auto":
         raise DataError(
-            f"{source.path} matches {others[0]}, but a pattern can only name tar shards. "
-            "End it in .tar, or give each caption file a source of its own."
+            f"{source.path} matches {others[0]}, but a pattern can only name tar shards, or only Parquet "
+            f"files. End it in .tar or {PARQUET}, or give each caption file a source of its own."
         )
+    selection = RowFilter(source)
     for shard in shards:
         faults: list[str] = []
-        for stem, members in groupby(_members(shard, faults), key=lambda member: member[0]):
-            files = {suffix: content for _, suffix, content in members}
-            if result := _sample(f"{shard}:{stem}", files, source, selection):
+        for record in read_tar(shard, faults, source.image_column):
+            if result := _sample(f"{shard}:{record.key}", record, source, selection):
                 yield result
         yield from (Skipped(str(shard), fault) for fault in faults)
     selection.check_matched(source.path)
 
 
-def find_shards(path: Path) -> list[Path]:
-    """A shard that a brace range names is listed even if it is missing, so that the gap gets reported."""
-    if path.is_file():
-        return [path]
-    if path.is_dir():
-        shards = sorted(shards_in(path))
-    else:
-        shards = [
-            Path(name)
-            for pattern in expand_braces(str(path))
-            # Path.glob cannot take an absolute pattern.
-            for name in (sorted(glob.glob(pattern, recursive=True)) if is_pattern(pattern) else [pattern])  # noqa: PTH207
-        ]
-    if not any(shard.is_file() for shard in shards):
-        raise DataError(f"No tar shards were found at {path}. Check `path`.")
-    return shards
+def has_shards(folder: Path, suffixes: str | tuple[str, ...]) -> bool:
+    return any(file.name.lower().endswith(suffixes) and not is_hidden(file.name) for file in folder.iterdir())
 
 
-def shards_in(folder: Path) -> Iterator[Path]:
-    return (
-        file
-        for file in folder.glob("*.t*")
-        if file.name.lower().endswith(SHARD_SUFFIXES) and not is_hidden(file.name)
-    )
+def holds_results(path: Path) -> bool:
+    """Whether `unicap dataset` wrote any of its files. What cannot be read is reported by reading it."""
+    with suppress(DataError):
+        for shard in find_shards(path):
+            with suppress(DataError):
+                if shard.is_parquet:
+                    from unicap.model.shards.provenance import read_provenance  # pyarrow is an extra.
+
+                    if read_provenance(shard):
+                        return True
+    return False
 
 
-def is_pattern(text: str) -> bool:
-    return any(sign in text for sign in "*?[{")
-
-
-def expand_braces(pattern: str) -> list[str]:
-    """Expand {000..012} and {a,b} as a shell does."""
-    if not (braces := _BRACES.search(pattern)):
-        return [pattern]
-    if bounds := _RANGE.fullmatch(braces[1]):
-        choices = [str(n).zfill(len(bounds[1])) for n in range(int(bounds[1]), int(bounds[2]) + 1)]
-    else:
-        choices = braces[1].split(",")
-    endings = expand_braces(pattern[braces.end() :])
-    return [pattern[: braces.start()] + choice + ending for choice in choices for ending in endings]
-
-
-def _members(shard: Path, faults: list[str]) -> Iterator[Member]:
-    """The shard's files in order. Damage is described in `faults`, and reading goes on past it if it can."""
-    padded = in_damage = False
-
-    class WatchedHeader(tarfile.TarInfo):
-        """Left alone, tarfile takes a bad or missing header for the end of the archive."""
-
-        @classmethod
-        def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-            nonlocal padded, in_damage
-            try:
-                header = super().fromtarfile(archive)
-            except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
-                padded = True
-                raise
-            except tarfile.InvalidHeaderError:  # type: ignore[attr-defined]
-                if not in_damage:
-                    faults.append(f"the member at byte {archive.offset} is damaged")
-                padded, in_damage = False, True
-                raise
-            padded = in_damage = False
-            return header
-
-    try:
-        with tarfile.open(shard, "r|*", tarinfo=WatchedHeader, ignore_zeros=True) as archive:
-            while header := archive.next():
-                # tarfile keeps every header, even of a stream.
-                archive.members.clear()  # type: ignore[attr-defined]
-                name = PurePosixPath(header.name)
-                if not header.isfile() or any(map(is_hidden, name.parts)):
-                    continue
-                if content := archive.extractfile(header):
-                    stem, _, suffix = name.name.partition(".")
-                    yield str(name.parent / stem), suffix.lower(), content.read()
-        if not padded:
-            faults.append("the shard is cut off, or is not a tar file")
-    except (tarfile.TarError, EOFError, zlib.error) as error:
-        faults.append(f"the shard is cut off, or is not a tar file ({error})")
-    except OSError as error:
-        faults.append(f"the shard cannot be read: {error.strerror or error}")
-
-
-def _sample(
-    key: str, files: Mapping[str, bytes], source: Source, selection: RowFilter
-) -> Sample | Skipped | None:
+def _sample(key: str, members: Record, source: Source, selection: RowFilter) -> Sample | Skipped | None:
     """None for a sample that `where` or `split` leaves out."""
+    files = members.files
 
     def read(suffix: str) -> str:
         return decode(files[suffix], key, source.encoding)
@@ -156,13 +85,4 @@ def _sample(
         return Skipped(key, f"no {wanted} is next to it in the shard, as a member or in its .json")
     if not (captions := clean_captions(text)):
         return Skipped(key, why_no_caption(text))
-    if source.image_column == "":
-        return Sample(key, captions, None)
-    images = (
-        [source.image_column.lower()] if source.image_column else [s for s in files if is_image_name(f".{s}")]
-    )
-    if len(images) > 1:
-        return Skipped(key, f"it has several images; set `image_column` to one of: {', '.join(images)}")
-    if not images or not files.get(images[0]):
-        return Skipped(key, "its image is empty, or is not next to it in the shard")
-    return Sample(key, captions, files[images[0]])
+    return Sample(key, captions, None) if source.image_column == "" else with_picture(key, captions, members)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from unicap.model.contract.errors import DataError
+from unicap.model.shards.finding import is_hidden
 from unicap.train.sources.captions import clean_captions, why_no_caption
 from unicap.train.sources.decoding import EncodingError, read_lines
 from unicap.train.sources.folder_index import FolderIndex, open_index
@@ -14,11 +15,6 @@ from unicap.train.sources.source import Sample, Skipped
 def read_sidecars(root: Path, encoding: str | None) -> Iterator[Sample | Skipped]:
     with open_index() as index:
         yield from (_captioned(image, index, encoding) for image in find_images(root, index))
-
-
-def is_hidden(name: str) -> bool:
-    """Covers the ._a.jpg files and __MACOSX folders that macOS adds to archives."""
-    return name.startswith(".") or name == "__MACOSX"
 
 
 def find_images(folder: Path, index: FolderIndex, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
