@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from unicap.model.contract.errors import UnicapError
 from unicap.service.commands.alt import alt
 from unicap.service.commands.caption import caption
+from unicap.service.commands.dataset import dataset
 from unicap.service.commands.export import export
 from unicap.service.commands.flags import with_flags
 from unicap.service.commands.score import score
@@ -44,6 +45,7 @@ def serve(context: typer.Context, flags: dict[str, Any]) -> None:
 
 app.command()(caption)
 app.command()(alt)
+app.command()(dataset)
 app.command()(search)
 app.command()(score)
 app.command()(export)
