@@ -41,6 +41,7 @@ def local_cluster(*cores: int) -> Iterator[Cluster]:
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "",  # Or the head would report that reports are off.
             "ORT_DISABLE_TELEMETRY": "1",
             # On Linux too. Or Ray would replace 127.0.0.1 by the address that leads to a public DNS server.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

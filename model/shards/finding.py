@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -87,6 +87,8 @@ def find_shards(source: str | Path) -> list[Place]:
         else:
             shards = [one for pattern in _expand_braces(whole.path) for one in _matches(whole.files, pattern)]
         if not any(one.files.isfile(one.path) for one in shards):
+            with suppress(FileNotFoundError):  # `isfile` hides any other cause, such as a wrong key.
+                whole.files.info(whole.path)
             raise DataError(f"No tar shards or Parquet files were found at {whole}. Check the path.")
     return shards
 

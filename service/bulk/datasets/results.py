@@ -42,13 +42,20 @@ class Results:
     def __init__(self, folder: Place, shards: Mapping[str, Place], run: dict[str, Any]) -> None:
         """`shards` are all of the sources', also those that another --shard does."""
         self._folder, self._shards, self._run = folder, shards, run
-        with reaching(folder):
-            folder.files.makedirs(folder.path, exist_ok=True)
+
+    def check_writable(self) -> None:
+        """Before the model loads, and not after a shard's work."""
+        files, trial = self._folder.files, self._hidden()
+        with reaching(self._folder):
+            if self._folder.is_local:  # Elsewhere it could make a bucket of a misspelt name.
+                files.makedirs(self._folder.path, exist_ok=True)
+            files.pipe_file(trial.path, b"")
+            files.rm_file(trial.path)
 
     def missing(self, names: Sequence[str]) -> list[str]:
         """Those that are still to do. Refuses a folder that holds other work."""
         present: set[str] = set()
-        with reaching(self._folder), suppress(FileNotFoundError):  # A bucket has no empty folders.
+        with reaching(self._folder), suppress(FileNotFoundError):
             present = {one.name for one in self._folder.children() if one.is_parquet}
         # Each --shard looks at its own files, and at one of the others'.
         others = sorted(present & self._shards.keys() - set(names))
@@ -66,7 +73,7 @@ class Results:
 
     def publish(self, name: str, draft: "Draft", fingerprint: str) -> None:
         shard, files = self._shards[name], self._folder.files
-        target, hidden = self._folder / name, self._folder / f".unicap-{secrets.token_hex(8)}"
+        target, hidden = self._folder / name, self._hidden()
         with reaching(target):
             content = draft.finish(
                 Provenance(shard=self._reference(shard), fingerprint=fingerprint, run=self._run)
@@ -84,6 +91,9 @@ class Results:
                 with suppress(Exception):
                     files.rm_file(hidden.path)
                 raise
+
+    def _hidden(self) -> Place:
+        return self._folder / f".unicap-{secrets.token_hex(8)}"
 
     def _check(self, name: str) -> Provenance:
         place, advice = self._folder / name, "or name another --out"

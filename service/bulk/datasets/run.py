@@ -44,6 +44,7 @@ def run(
     left = {name: shards[name] for name in results.missing(own)}
     if left:
         check_columns(next(iter(left.values())), job)
+        results.check_writable()
     report = Report(len(left), len(own) - len(left), quiet)
     with report.showing():
         if left:
