@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -73,7 +74,11 @@ def _host(cores: list[int]) -> None:
     from ray import cluster_utils
 
     cluster = cluster_utils.Cluster()
-    head = {"include_dashboard": False, "no_monitor": True, "_system_config": _QUICK_TO_MISS_A_NODE}
+    head: dict[str, Any] = {
+        "include_dashboard": False,
+        "no_monitor": True,
+        "_system_config": _QUICK_TO_MISS_A_NODE,
+    }
     nodes = [
         cluster.add_node(
             num_cpus=count,

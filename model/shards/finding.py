@@ -1,5 +1,6 @@
 """From a path, a folder, a pattern or an fsspec URL to the shards that it names."""
 
+import glob
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
@@ -132,7 +133,10 @@ def _matches(files: AbstractFileSystem, pattern: str) -> list[Place]:
     if not is_pattern(pattern):
         return [Place(files, pattern)]
     fixed = re.split(r"[*?\[]", pattern)[0].count("/")
-    paths = sorted(files.glob(pattern))
+    if isinstance(files, LocalFileSystem):  # fsspec's own does not go into links to folders.
+        paths = sorted(Path(path).as_posix() for path in glob.glob(pattern, recursive=True))  # noqa: PTH207
+    else:
+        paths = sorted(files.glob(pattern))
     return [Place(files, path) for path in paths if not any(map(is_hidden, path.split("/")[fixed:]))]
 
 

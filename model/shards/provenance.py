@@ -23,6 +23,6 @@ def read_provenance(place: Place) -> Provenance | None:
     with reaching(place), open_parquet(place) as file:
         text = (file.metadata.metadata or {}).get(METADATA_KEY)
     try:
-        return text and Provenance.model_validate_json(text)  # type: ignore[no-any-return]
+        return Provenance.model_validate_json(text) if text else None
     except ValidationError as error:
         raise DataError(f"{place} is damaged, or from a newer unicap. Upgrade unicap.") from error

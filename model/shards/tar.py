@@ -12,6 +12,8 @@ from unicap.model.shards.record import Record
 
 Member = tuple[str, str, bytes]  # stem, suffix without its dot, content
 
+_TOO_MANY_ZEROS = 2**21  # An archive usually ends in up to 11 KiB of them.
+
 
 def read_tar(
     shard: Place, faults: list[str], image_column: str | None = None, most_bytes: int = -1
@@ -36,25 +38,27 @@ def read_tar(
 
 
 def _members(shard: Place, faults: list[str], most_bytes: int) -> Iterator[Member]:
-    padded = in_damage = False
+    zeros, in_damage = 0, False
 
     class WatchedHeader(tarfile.TarInfo):
         """Left alone, tarfile takes a bad or missing header for the end of the archive."""
 
         @classmethod
         def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-            nonlocal padded, in_damage
+            nonlocal zeros, in_damage
             try:
                 header = super().fromtarfile(archive)
             except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
-                padded = True
+                zeros += tarfile.BLOCKSIZE
+                if zeros == _TOO_MANY_ZEROS:
+                    faults.append("the shard has a long run of zeros, as an unfinished download does")
                 raise
             except tarfile.InvalidHeaderError:  # type: ignore[attr-defined]
                 if not in_damage:
                     faults.append(f"the member at byte {archive.offset} is damaged")
-                padded, in_damage = False, True
+                zeros, in_damage = 0, True
                 raise
-            padded = in_damage = False
+            zeros, in_damage = 0, False
             return header
 
     try:
@@ -72,7 +76,7 @@ def _members(shard: Place, faults: list[str], most_bytes: int) -> Iterator[Membe
                     stem, _, suffix = name.name.partition(".")
                     kept = content.read(min(most_bytes, header.size))
                     yield str(name.parent / stem), suffix.lower(), kept
-        if not padded:
+        if not zeros:
             faults.append("the shard is cut off, or is not a tar file")
     except (tarfile.TarError, EOFError, zlib.error) as error:
         faults.append(f"the shard is cut off, or is not a tar file ({error})")

@@ -28,6 +28,7 @@ from unicap.service.bulk.datasets.columns import result_schema
 from unicap.service.bulk.datasets.job import Job, ModelFacts
 from unicap.service.bulk.datasets.results import Draft
 from unicap.service.settings import ModelSettings
+from unicap.train.sources import Source, read_source
 
 JOB = Job(ModelSettings(), ModelFacts("toy", SPEC.preprocessing), Options(max_tokens=4))
 
@@ -93,7 +94,9 @@ def test_a_bad_sample_costs_one_row(dataset):
     assert [row["key"] for row in rows("out") if row["caption"]] == ["000000000", "caf\\xe9", "9"]
 
 
-@pytest.mark.parametrize("name", ["cut.tar", "between.tar", "header.tar", "empty.tar", "cut.parquet"])
+@pytest.mark.parametrize(
+    "name", ["cut.tar", "between.tar", "header.tar", "zeros.tar", "empty.tar", "cut.parquet"]
+)
 def test_a_broken_shard_is_named_and_never_done(dataset, name):
     write_tar("data/whole.tar", numbered([0]))
     path = Path("data", name)
@@ -103,6 +106,7 @@ def test_a_broken_shard_is_named_and_never_done(dataset, name):
     damaged = {
         "between.tar": whole[: 35 * sample],
         "header.tar": whole[: 35 * sample] + b"x" + whole[35 * sample + 1 :],
+        "zeros.tar": whole[: 35 * sample] + bytes(2**21),
         "empty.tar": b"",
     }
     path.write_bytes(damaged.get(name, whole[: len(whole) * 4 // 5]))
@@ -113,6 +117,16 @@ def test_a_broken_shard_is_named_and_never_done(dataset, name):
         assert written() == ["whole.parquet"]
     path.write_bytes(whole)
     assert "1 written, 1 already done, 0 not done" in dataset("data").stderr
+
+
+def test_shards_behind_links_are_found(dataset):
+    [shard] = write_tars("disk", 1, 1)
+    Path("data/b").mkdir(parents=True)
+    Path("data/a").symlink_to(shard.parent.resolve())
+    Path("data/b/linked.tar").symlink_to(shard.resolve())
+    assert dataset("data/*/*.tar").exit_code == 0
+    assert rows("out/00000.parquet") == rows("out/linked.parquet")
+    assert [sample.image for sample in read_source(Source(path="out"))] == [picture(0)] * 2
 
 
 def test_a_gap_in_a_range_is_named(dataset):

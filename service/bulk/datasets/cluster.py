@@ -75,7 +75,8 @@ def parts_from_cluster(
     except (OSError, RuntimeError, ValueError) as error:
         raise UnicapError(f"Cannot join the Ray cluster at {address}: {cause(error)}.") from error
     try:
-        layout = Layout.of([node["Resources"] for node in ray.nodes() if node["Alive"]], job.settings)
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        layout = Layout.of([node["Resources"] for node in nodes if node["Alive"]], job.settings)
         for row in _dataset(shards, _for_workers(job, layout), layout, load).iter_rows():
             if isinstance(part := pickle.loads(row["part"]), UnicapError):
                 raise part
@@ -105,7 +106,7 @@ def _dataset(shards: Mapping[str, Place], job: Job, layout: Layout, load: Loader
     return (
         from_items(listed, override_num_blocks=len(listed))
         .flat_map(
-            _read,
+            _read,  # type: ignore[arg-type]
             fn_args=(job, layout.chunk_size),
             compute=TaskPoolStrategy(size=layout.readers),
             num_cpus=layout.reader_cores,
