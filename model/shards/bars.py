@@ -13,7 +13,7 @@ from unicap.model.images import decode_whole
 _LARGEST_SIDE = 2048  # img2dataset's default is 256.
 # Brightness from 0 to 255. JPEG leaves specks in a bar, beside the picture's edge.
 _WHITE_MEAN, _DARKEST_SPECK, _NOT_WHITE = 250, 200, 240
-_THINNEST = 3  # Pixels.
+_THINNEST, _BLURRED_ROWS = 3, 4  # Pixels.
 
 
 def without_bars(image: bytes, fields: Mapping[str, object], save_as: Literal["BMP", "PNG"]) -> bytes:
@@ -44,15 +44,16 @@ def without_bars(image: bytes, fields: Mapping[str, object], save_as: Literal["B
 def _bar_by_size(light: Pixels, shape: float) -> int:
     """The rows to take off both top and bottom. img2dataset's other modes record the same sizes."""
     bar = (len(light) - max(2, round(len(light) * shape)) + 1) // 2
-    return bar if bar >= _THINNEST and _white_rows(light) >= bar - 1 else 0
+    return bar if bar >= _THINNEST and _white_rows(light) >= max(1, bar - _BLURRED_ROWS) else 0
 
 
 def _bar_by_edge(light: Pixels) -> int:
     """Only where the picture ends in a straight line, as a thing that stands on white does not."""
-    bar = _white_rows(light) + 1
-    if not _THINNEST <= bar < len(light) // 2:
-        return 0
-    return bar if max((light[row] < _NOT_WHITE).mean() for row in (bar, -1 - bar)) > 0.9 else 0
+    if (white := _white_rows(light)) >= _THINNEST:
+        for row in range(white, min(white + _BLURRED_ROWS, len(light) // 2 - 1)):
+            if (light[[row, -1 - row]] < _NOT_WHITE).mean(axis=1).max() > 0.9:
+                return row + 1  # One bar may be a row thicker than the other.
+    return 0
 
 
 def _white_rows(light: Pixels) -> int:

@@ -12,7 +12,10 @@ from unicap.model.images import ImageLimits, Preprocessing
 from unicap.service.settings import ModelSettings
 
 # Where and how fast a model runs. Any other flag makes another run. The bundle is compared by its content.
-_SAME_RUN = {"model", "device", "triton_url", "clip_dir", "threads", "max_batch_size", "decode_memory_bytes"}
+_SAME_RUN = """
+    model device triton_url clip_dir threads max_batch_size decode_memory_bytes
+    writer_timeout writer_concurrency
+""".split()
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Job:
 
     def identity(self, model_flags: Collection[str]) -> dict[str, Any]:
         """It goes into files that may be published, so it holds no key, and of an address only a digest."""
-        counted = {*model_flags, *(["scorer"] if self.score_column else [])} - _SAME_RUN
+        counted = {*model_flags, *(["scorer"] if self.score_column else [])} - set(_SAME_RUN)
         settings = self.settings.model_dump(mode="json", include=counted, exclude_defaults=True)
         own = {"embed": self.embed, "score_column": self.score_column, "image_column": self.image_column}
         return {
