@@ -12,7 +12,7 @@ import sys
 import tarfile
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,7 +27,6 @@ from unicap.service.settings import ModelSettings
 if TYPE_CHECKING:
     from unicap.service.core.engine import Engine
 
-_LOADED = "BENCHMARK_LOADED"  # The variable that names a folder, which gets a file when a model is ready.
 _SHARDS = 4
 
 app = typer.Typer(add_completion=False)
@@ -49,8 +48,8 @@ def rate(photos: Path, count: Annotated[int, typer.Option(min=_SHARDS)] = 320) -
             with tempfile.TemporaryDirectory(dir=folder) as run:
                 out, loaded = Path(run, "out"), Path(run, "loaded")
                 loaded.mkdir()
-                command = _command("load", folder / "shards", out, *flags)
-                subprocess.run(command, env={**environment, _LOADED: str(loaded)}, check=True)
+                command = _command(f"load_noting({str(loaded)!r})", folder / "shards", out, *flags)
+                subprocess.run(command, env=environment, check=True)
                 ended = max(file.stat().st_mtime for file in out.iterdir())
                 found = _SHARDS * each / (ended - min(file.stat().st_mtime for file in loaded.iterdir()))
             print(f"{label}: {found:.2f} a second, {found / engine:.0%} of the engine's", flush=True)
@@ -77,12 +76,17 @@ def memory(photos: Path, fewer: int = 5000, more: int = 50_000) -> None:
     print(f"The second is {peaks[1] / peaks[0] - 1:+.1%} on the first.")
 
 
-def load(settings: ModelSettings) -> "Engine":
-    from unicap.service.core.engine import load_engine
+def load_noting(folder: str) -> Callable[[ModelSettings], "Engine"]:
+    """A loader that puts a file in `folder` when a model is ready."""
 
-    engine = load_engine(settings)
-    Path(os.environ[_LOADED], str(os.getpid())).touch()
-    return engine
+    def load(settings: ModelSettings) -> "Engine":
+        from unicap.service.core.engine import load_engine
+
+        engine = load_engine(settings)
+        Path(folder, str(os.getpid())).touch()
+        return engine
+
+    return load
 
 
 def load_constant(settings: ModelSettings) -> "Engine":
@@ -93,7 +97,7 @@ def load_constant(settings: ModelSettings) -> "Engine":
 
 
 def _command(loader: str, source: Path, out: Path, *flags: str) -> list[str]:
-    code = f"from benchmarks.datasets import {loader}; from unicap.service.cli import main; main({loader})"
+    code = f"from benchmarks import datasets; from unicap.service.cli import main; main(datasets.{loader})"
     return [sys.executable, "-c", code, "dataset", str(source), f"--out={out}", "--quiet", *flags]
 
 
