@@ -1,6 +1,7 @@
 """The source's import graph, counting imports inside functions and those made only for type checking."""
 
 import ast
+import os
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -83,3 +84,9 @@ def test_the_client_and_the_writers_need_no_torch(code):
     subprocess.run(
         [sys.executable, "-c", f"import sys; sys.modules['torch'] = None; {code}"], cwd=ROOT, check=True
     )
+
+
+def test_onnx_runtimes_reports_are_off_before_it_can_be_imported():
+    env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    code = "import os, sys, unicap; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=env, text=True) == "1 False\n"

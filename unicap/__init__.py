@@ -3,11 +3,15 @@
 Only the names in `__all__` are public. Each is imported on first use, so `import unicap` costs nothing.
 """
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 __all__ = ["CaptionReply", "Captioner", "Client", "ImageError", "OptionError", "UnicapError"]
+
+# ONNX Runtime reports to its maker once it is imported, unless this is set.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # A wheel has model/, service/ and train/ in this folder. A checkout has them beside it, and here only links
 # for type checkers and editors, which Git on Windows writes as plain files.
