@@ -1,17 +1,17 @@
 """Questions about a picture, answered by comparing its vector with the vectors of short texts."""
 
 from collections.abc import Sequence
-from typing import cast, get_args
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from unicap.model.contract.arrays import Floats
 from unicap.model.contract.facts import BLANK_FORMS, Answer, View
-from unicap.model.contract.reply import Kind, TextLine
-from unicap.model.perception.thresholds import BEARS_TEXT, CLEAR_FORM, GENERAL_FORM, WITHOUT_TEXT
+from unicap.model.contract.reply import TextLine
+from unicap.model.perception.forms import KINDS, Forms
+from unicap.model.perception.thresholds import BEARS_TEXT
 
-_KINDS = get_args(Kind)
-_WITH_TEXT = ("screenshot", "chart", "diagram", "document")
 _SHARPNESS = 100  # CLIP's own scale from cosines to logits.
 
 
@@ -24,24 +24,35 @@ class Questions:
         asked = np.array([question for question, _ in self._answers])
         self._rows = {str(question): np.flatnonzero(asked == question) for question in set(asked)}
 
-    def view(self, cosines: Floats, lines: Sequence[TextLine] | None = None) -> View:
-        """`lines` is None until the text has been read. Without text a chart or a page is less likely."""
+    @cached_property
+    def _forms(self) -> Forms:
+        return Forms.shipped()
+
+    def view(self, cosines: Floats, vector: Floats, lines: Sequence[TextLine] | None = None) -> View:
+        """`lines` is None until the text has been read."""
+        kinds = self.kinds(cosines, has_text=bool(lines))
+        if KINDS[kinds.argmax()] == "other":  # None of the labelled pictures is of this kind.
+            forms = self.ranked("other", cosines)
+            form = next(one.words for one in forms if not (lines and one.words in BLANK_FORMS))
+            return View("other", float(kinds.max()), form)
+        view = self._forms.view(vector, kinds, lines)
+        if view.kind != "photo":
+            return view
+        bearers = [one for one in self.ranked("photo", cosines) if one.words]
+        return (
+            replace(view, form=bearers[0].words) if sum(one.chance for one in bearers) >= BEARS_TEXT else view
+        )
+
+    def kinds(self, cosines: Floats, has_text: bool) -> Floats:
+        """The chance of each of `KINDS` by the prompts alone."""
         weights = self._weights(cosines)
-        if lines:
+        if has_text:
             weights[[answer in BLANK_FORMS for _, answer in self._answers]] = 0
-        totals = {kind: weights[self._rows[kind]].sum() for kind in _KINDS}
-        if lines is not None and not lines:
-            totals |= {kind: WITHOUT_TEXT * totals[kind] for kind in _WITH_TEXT}
-        kind = max(totals, key=totals.__getitem__)
-        rows, chance = self._rows[kind], float(totals[kind] / sum(totals.values()))
-        shares = weights[rows] / weights[rows].sum()
-        if kind == "photo":
-            chosen = 1 + shares[1:].argmax() if 1 - shares[0] >= BEARS_TEXT else 0
-        else:
-            rivals = 1 - shares[0] if kind in ("chart", "screenshot") and shares[0] < GENERAL_FORM else 1
-            best = shares.argmax() if rivals == 1 else 1 + shares[1:].argmax()
-            chosen = best if shares[best] >= CLEAR_FORM * rivals or kind == "other" else 0
-        return View(cast(Kind, kind), chance, self._answers[rows[chosen]][1])
+        totals = np.array([weights[self._rows[kind]].sum() for kind in KINDS])
+        captioned = weights[self._answers.index(("photo", "a picture with text"))]  # It is mostly a meme.
+        totals[[KINDS.index("photo"), KINDS.index("illustration")]] += -captioned, captioned
+        chances: Floats = (totals / totals.sum()).astype(np.float32)
+        return chances
 
     def ranked(self, question: str, cosines: Floats) -> tuple[Answer, ...]:
         """The likeliest answer first."""

@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw
 
 from tests.recognition.drawings import bar_chart, sign_in_page, write
 from unicap.model.contract.reply import TextLine
-from unicap.model.perception.text.headline import blocks, code_share, first_line, headline, labels
+from unicap.model.perception.text.headline import blocks, headline, labels
+from unicap.model.perception.text.layout import trained_layout
 from unicap.model.perception.text.reader import TextReader
 
 
@@ -35,8 +36,10 @@ def test_lines_come_from_the_top_down_with_their_boxes(read):
 
 @pytest.mark.parametrize("heading", ["Sign in to your account", "Order 66 of 2024", "What's new?"])
 def test_a_pages_heading_is_its_headline_exactly_as_printed(read, heading):
-    main = headline(read(sign_in_page(heading)))
-    assert (main.text, main.stands_out) == (heading, True)
+    (title,) = (
+        one for one in trained_layout().blocks(read(sign_in_page(heading)), "screen") if one.role == "title"
+    )
+    assert title.text == heading
 
 
 @pytest.mark.parametrize("angle", [90, 270])
@@ -96,17 +99,12 @@ def test_doubtful_lines_addresses_and_numbers_are_passed_over(unfit):
 
 def test_a_menu_is_no_title():
     menu = [line(word, 0.02, 12, 0.1 + at / 5) for at, word in enumerate(["File", "Edit", "View", "Help"])]
-    assert not headline([*menu, *BODY]).stands_out
+    assert [one.role for one in trained_layout().blocks([*menu, *BODY], "screen")[:4]] == ["tab"] * 4
 
 
 def test_labels_do_not_repeat_each_other():
     lines = [line(text, at / 10) for at, text in enumerate(["Load balancer", "Server 1", "Server 2", "a=b"])]
     assert labels(lines, 4) == ["Load balancer", "Server 1"]
-
-
-def test_code_is_told_from_prose():
-    code = [line(text, at / 10) for at, text in enumerate(["}", "def add(one, two):", "total = one + two"])]
-    assert (code_share(code), code_share(BODY), first_line(code)) == (1, 0, "def add(one, two):")
 
 
 FRACTIONS = st.floats(0, 0.9)
@@ -123,5 +121,5 @@ LINES = st.builds(
 @given(st.lists(LINES | st.sampled_from(BODY), max_size=14), st.booleans())
 def test_whatever_is_quoted_was_read(lines, on_page):
     main, everything = headline(lines, on_page), " ".join(one.text for one in lines)
-    quotes = [*labels(blocks(lines, on_page), 3), first_line(lines), main.text if main else ""]
+    quotes = [*labels(blocks(lines, on_page), 3), main.text if main else ""]
     assert all(word in everything for quote in quotes for word in quote.split())

@@ -14,6 +14,7 @@ from unicap.model.perception.thresholds import Bar
 from unicap.train.evaluation.references import read_references
 
 CHART, PAGE = png(bar_chart()), png(sign_in_page())
+ABOUT = 'titled "Sales by region", where the tallest bar is "East"'
 
 
 @pytest.fixture(scope="module")
@@ -29,22 +30,23 @@ def photos(shared_data):
 
 def test_a_chart_is_called_that_and_its_title_is_quoted(ask):
     reply = ask(CHART)
-    assert (reply["kind"], reply["caption"]) == ("chart", 'A bar chart titled "Sales by region".')
+    assert (reply["kind"], reply["caption"]) == ("chart", f"A bar chart {ABOUT}.")
     assert [tag["word"] for tag in reply["tags"]] == ["bar chart", "chart"]
     assert reply["text"][0]["text"] == "Sales by region"
     assert reply["reliability"] > 0.6
+    assert reply["review"] is False
 
 
 def test_a_page_is_a_screenshot_with_its_heading(ask):
     reply = ask(PAGE)
     assert reply["kind"] == "screenshot"
     assert reply["caption"].startswith("A screenshot")
-    assert reply["caption"].endswith(' headed "Sign in to your account".')
+    assert ' of a sign-in page headed "Sign in to your account"' in reply["caption"]
 
 
 def test_unread_a_graphic_gets_few_words_and_no_scene(ask):
     reply = ask(CHART, read_text="never")
-    assert (reply["caption"], reply["text"]) == ("A bar chart.", [])
+    assert (reply["caption"], reply["text"], reply["review"]) == ("A bar chart.", [], True)
 
 
 @pytest.mark.parametrize(
@@ -52,12 +54,12 @@ def test_unread_a_graphic_gets_few_words_and_no_scene(ask):
     [
         ({"avoid": "sale"}, "A bar chart."),
         ({"avoid": "bar"}, 'A chart titled "Sales by region".'),
-        ({"avoid": "chart"}, 'A graphic titled "Sales by region".'),
-        ({"prefix": "The"}, 'The bar chart titled "Sales by region".'),
-        ({"prefix": "Here is a bar chart"}, 'Here is a bar chart titled "Sales by region".'),
+        ({"avoid": "chart"}, f"A graphic {ABOUT}."),
+        ({"prefix": "The"}, f"The bar chart {ABOUT}."),
+        ({"prefix": "Here is a bar chart"}, f"Here is a bar chart {ABOUT}."),
         ({"max_tokens": 4}, "A bar chart."),
-        ({"prefix": "Figure 2:"}, 'Figure 2: a bar chart titled "Sales by region".'),
-        ({"keyword": "Q3"}, 'A bar chart titled "Sales by region", about Q3.'),
+        ({"prefix": "Figure 2:"}, f"Figure 2: a bar chart {ABOUT}."),
+        ({"keyword": "Q3"}, f"A bar chart {ABOUT}, about Q3."),
     ],
 )
 def test_a_composed_caption_keeps_to_the_callers_options(ask, options, expected):
@@ -72,9 +74,7 @@ def test_a_keyword_comes_back_unchanged_for_a_graphic_too(ask, keyword):
 
 def test_a_detailed_graphic_has_its_other_text_and_says_nothing_twice(ask):
     reply = ask(CHART, detailed=True)
-    assert reply["caption"].startswith(
-        'A bar chart titled "Sales by region". It is mostly in shades of white'
-    )
+    assert reply["caption"].startswith(f"A bar chart {ABOUT}. It is mostly in shades of white")
     assert [reply["caption"].count(word) for word in ("Sales", "North", "West")] == [1, 1, 1]
     north = next(part["box"] for part in reply["details"] if "North" in part["caption"])
     assert north == pytest.approx([0.19, 0.88, 0.26, 0.92], abs=0.03)
@@ -110,7 +110,7 @@ def test_a_detailed_photo_does_not_list_its_named_subject_again(shared_data, mon
 def test_the_command_reads_text_too(starter, tmp_path):
     (path := tmp_path / "chart.png").write_bytes(CHART)
     printed = subprocess.check_output([UNICAP, "caption", path, "--url", starter.url], text=True)
-    assert printed == 'A bar chart titled "Sales by region".\n'
+    assert printed == f"A bar chart {ABOUT}.\n"
 
 
 @pytest.mark.parametrize(
