@@ -41,7 +41,7 @@ class Pipeline:
             sight = await self._see_with_print(pixels, options, see, lines or ())
         else:
             sight = await see(pixels, options)
-            need = self._perceiver.need_of_text(sight.evidence) if mode == "auto" and sight.evidence else None
+            need = self._perceiver.need_of_text(sight) if mode == "auto" else None
             if need or mode == "always":
                 lines = await read(need == "helps")
         facts = self._perceiver.facts(sight, lines, pixels, options.detailed) if sight.evidence else None

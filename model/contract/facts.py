@@ -1,8 +1,9 @@
 """All that is known about one picture. Perception makes it once, and the writers only read it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from unicap.model.contract.graphic import Graphic
 from unicap.model.contract.proper_name import ProperName
 from unicap.model.contract.reply import Keyword, Kind, Tag, TextLine
 from unicap.model.contract.things import Seen
@@ -80,3 +81,4 @@ class Facts:
     scene: Scene = Scene()
     ground: str = ""  # The colour of the picture's edges, if the decoder speaks of a background.
     colours: Colours | None = None  # Counted only for a detailed description.
+    graphic: Graphic = field(default_factory=Graphic)

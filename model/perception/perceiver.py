@@ -16,6 +16,7 @@ from unicap.model.perception.names import may_be_printed, recognise, recognise_m
 from unicap.model.perception.stored import RECOGNITION, read_lineages, read_prompts, read_things
 from unicap.model.perception.tags import Tagger
 from unicap.model.perception.text.private import without_secrets
+from unicap.model.perception.topics import Topics
 
 _SKIES = {"under a blue sky": "blue", "under a cloudy sky": "pale"}
 
@@ -24,20 +25,29 @@ class Perceiver:
     def __init__(self) -> None:
         self._questions = Questions(read_prompts(RECOGNITION / "questions.toml"))
         self._tagger, self._things = Tagger(read_lineages(RECOGNITION)), read_things(RECOGNITION)
+        self._topics = Topics.shipped()
 
-    def need_of_text(self, evidence: Evidence) -> Literal["needed", "helps"] | None:
+    def need_of_text(self, sight: Sight) -> Literal["needed", "helps"] | None:
         """A graphic's caption is its text. A photo of a sign or a package has a true one without."""
-        view = self._questions.view(evidence.cosines)
+        evidence = sight.evidence
+        if evidence is None or sight.vector is None:
+            return None
+        view = self._questions.view(evidence.cosines, sight.vector)
         if view.form and not (view.is_blank and view.chance > thresholds.SURELY_BLANK):
             return "helps" if view.kind in SCENE_KINDS else "needed"
         has_sign = self._seen(evidence).word_chance("sign") >= thresholds.SPOKEN_SIGN
-        return "helps" if has_sign or may_be_printed(evidence.names) else None
+        return (
+            "helps"
+            if has_sign or view.chance < thresholds.SURELY_PHOTO or may_be_printed(evidence.names)
+            else None
+        )
 
     def facts(self, sight: Sight, read: Sequence[TextLine] | None, pixels: Pixels, detailed: bool) -> Facts:
         """`read` is None for a picture that was not read. The sight must have its evidence."""
         evidence = sight.evidence
         assert evidence is not None
-        view, seen = self._questions.view(evidence.cosines, read), self._seen(evidence)
+        assert sight.vector is not None
+        view, seen = self._questions.view(evidence.cosines, sight.vector, read), self._seen(evidence)
         lines = without_secrets(read or ())
         said = " ".join(one.caption for one in sight.decoding.beams)
         name = recognise(evidence.names, view, lines, said)
@@ -54,6 +64,7 @@ class Perceiver:
             self.scene(evidence, seen, pixels) if name or detailed else Scene(),
             ground_colour(pixels) if "background" in said else "",
             count_colours(pixels, seen) if detailed else None,
+            graphic=self._topics.graphic(view, sight.vector, lines, pixels),
         )
 
     def scene(self, evidence: Evidence, seen: Seen, pixels: Pixels) -> Scene:

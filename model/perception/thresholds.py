@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 # Kinds, names and the light: chosen on 155 model-labelled pictures from public repositories and on others
 # like them. With these, no photo of coco/val gets a wrong name or is called a graphic.
-CLEAR_FORM = 0.7  # Of its kind's chance. Below it, the kind's first and most general answer is used.
-GENERAL_FORM = 0.55  # With less, the general answer is no rival of the others: a bar chart is a chart too.
-WITHOUT_TEXT = 0.15  # What is left of the chance of a chart or a page in which no text was found.
 SURELY_BLANK = 0.9  # Such a picture is not read.
+SURELY_PHOTO = 0.7  # With less, it may be a meme or a banner, and is read.
 BEARS_TEXT = 0.48  # The chance that a photo is of a sign or a package, above which it is read.
 SPOKEN_SIGN = 0.75  # A photo is also read if its captions would speak of a sign this often,
 LIKELY_BRAND = 0.065  # or if a brand scores this much.
