@@ -31,6 +31,7 @@ class Marks:
 class Graphic:
     topics: tuple[Topic, ...] = ()  # At most one of each group.
     marks: Marks = Marks()
+    framed: tuple[Box, ...] = ()  # The lines of a screenshot that are highlighted.
 
     def topic(self, group: Group) -> Topic | None:
         return next((one for one in self.topics if one.group == group), None)

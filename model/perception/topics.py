@@ -14,6 +14,7 @@ from unicap.model.contract.facts import View
 from unicap.model.contract.graphic import Graphic, Group, Marks, Topic
 from unicap.model.contract.reply import Kind, TextLine
 from unicap.model.perception.forms import GRAPHICS
+from unicap.model.perception.highlights import framed_boxes
 from unicap.model.perception.marks import find_marks
 
 _ASKED: dict[Kind, tuple[Group, ...]] = {
@@ -70,7 +71,9 @@ class Topics:
             (group == "language" and _script(lines)) or self._best(group, vector, text)
             for group in _ASKED.get(view.kind, ())
         )
-        return Graphic(tuple(filter(None, found)), find_marks(pixels) if view.kind == "chart" else Marks())
+        marks = find_marks(pixels) if view.kind == "chart" else Marks()
+        framed = framed_boxes(lines, pixels) if view.kind == "screenshot" else ()
+        return Graphic(tuple(filter(None, found)), marks, framed)
 
     def _best(self, group: Group, vector: Floats, text: str) -> Topic | None:
         listed, cosines = self._lists[group], 100 * self._vectors[group] @ vector

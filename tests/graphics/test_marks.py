@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
+from tests.graphics.lines import NODES
 from unicap.model.contract.graphic import Marks
+from unicap.model.perception.highlights import framed_boxes
 from unicap.model.perception.marks import find_marks
 
 
@@ -80,3 +82,20 @@ def test_a_pies_legend_is_pointed_to_only_for_a_clear_majority(degrees, top):
 
     swatch = marks(paint).swatch
     assert (swatch and swatch[1]) == (top and pytest.approx(top / 600, abs=0.01))
+
+
+@pytest.mark.parametrize(
+    ("style", "framed"),
+    [
+        ({"outline": "red"}, True),
+        ({"outline": "magenta"}, True),
+        ({"outline": "gray"}, False),
+        ({"fill": "red"}, False),
+    ],
+)
+def test_only_a_frame_in_a_markers_colour_is_a_highlight(style, framed):
+    ImageDraw.Draw(image := Image.new("RGB", (800, 600), "white")).ellipse(
+        (330, 240, 470, 300), width=3, **style
+    )
+    pixels = np.asarray(image.resize((224, 224), Image.Resampling.BICUBIC))
+    assert framed_boxes(NODES, pixels) == (NODES[1].box,) * framed

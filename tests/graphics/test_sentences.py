@@ -80,6 +80,11 @@ def test_a_screen_is_named_by_its_sort_its_program_and_its_language(write):
     assert write("a screenshot of a form", (), Graphic(topics), avoid=["arabic"]).text == "A screenshot."
 
 
+def test_a_screens_highlighted_text_is_said(write):
+    caption = write("a screenshot", [TITLE, *NODES], Graphic(framed=(NODES[2].box,))).text
+    assert caption == f'A screenshot headed "{TITLE.text}", with "Cache" highlighted.'
+
+
 def test_a_terminal_has_its_command(write):
     lines = [at("ana@box:~$ git status", 0.2, 0.1), at("On branch main", 0.15, 0.15)]
     assert write("a screenshot of a terminal", lines).text.endswith(' running the command "git status".')

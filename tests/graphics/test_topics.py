@@ -15,7 +15,11 @@ def found(group, looks_like, *texts):
         np.float32
     )
     lines, view = [at(text, 0.5, 0.5) for text in texts], View("screenshot", 1, "a screenshot")
-    topic = Topics.shipped().graphic(view, vector / np.linalg.norm(vector), lines, None).topic(group)
+    topic = (
+        Topics.shipped()
+        .graphic(view, vector / np.linalg.norm(vector), lines, np.zeros((224, 224, 3), np.uint8))
+        .topic(group)
+    )
     return topic and topic.words
 
 

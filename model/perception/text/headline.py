@@ -62,6 +62,11 @@ def package_labels(lines: Sequence[TextLine]) -> list[str]:
     return texts if clear and len(texts) == 2 else []
 
 
+def fullness(block: Block) -> float:
+    """Of two likely titles, the longer says more."""
+    return float(min(len(block.text), 30) ** 0.5)
+
+
 def distinct(texts: Sequence[str]) -> list[str]:
     """Without any whose words are all in an earlier one, or that holds all of an earlier one's."""
     kept: dict[str, set[str]] = {}
@@ -75,4 +80,4 @@ def distinct(texts: Sequence[str]) -> list[str]:
 def _by_rank(lines: Sequence[TextLine], on_page: bool) -> list[Block]:
     found = trained_layout().blocks(lines, "screen" if on_page else "scene")
     level = (one for one in found if one.line.size and len(one.text) <= LONGEST_TITLE)
-    return sorted(level, key=lambda one: -2 * one.chances["title"] - one.chances["heading"])
+    return sorted(level, key=lambda one: -fullness(one) * (2 * one.chances["title"] + one.chances["heading"]))

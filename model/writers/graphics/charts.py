@@ -48,14 +48,14 @@ def _compared(page: Page, before: list[Clause], finding: list[Clause]) -> list[C
 
 def _axes(page: Page, opening: str) -> list[Clause]:
     """What is measured comes first. It is on the axis at the side, unless that one has categories."""
-    found = page.texts("axis", least=_AXIS)
+    found = page.readable("axis", least=_AXIS)
     up = [one for one in found if not one.line.size or one.line.box[3] < 0.2][:1]
     across = [one for one in found if one.line.size and one.line.box[1] > 0.6][:1]
     named = [one for one in page.texts("tick") if sum(map(str.isalpha, one.text)) > 3]
     level = 2 * sum(one.line.box[3] < 0.75 and one.line.box[0] < 0.4 for one in named) > len(named) > 1
     measure, scale = (across, up) if level else (up, across)
     if not measure:
-        return [] if _years(page) else naming("axis", f"{opening} values by", *scale)
+        return []
     if page.form == "a histogram" and scale:
         return naming("measure", opening, *scale)
     word = " by" if level or page.form in ("a bar chart", "a box plot") else " against"

@@ -11,6 +11,7 @@ from unicap.model.perception.text.headline import (
     LONGEST_LABEL,
     LONGEST_TITLE,
     distinct,
+    fullness,
     is_label,
     is_quotable,
     misread_letters,
@@ -45,26 +46,31 @@ class Page:
     def form(self) -> str:
         return self.facts.view.form
 
-    def texts(self, *roles: Role, least: float = LIKELY, besides: Sequence[Clause] = ()) -> list[Block]:
-        """Those that can be quoted whole and have not been said, the likeliest in the roles first."""
-        before = said(besides).lower()
+    def readable(self, *roles: Role, least: float) -> list[Block]:
+        """Those that can be quoted whole, the likeliest in the roles first."""
         found = (_shortened(one) for one in self.blocks if chance(one, *roles) >= least)
         whole = (one for one in found if _is_well_read(one) and not _is_broken_off(one))
-        new = [one for one in whole if len(one.text) <= LONGEST_TITLE and one.text.lower() not in before]
-        new.sort(key=lambda one: -chance(one, *roles))
+        return sorted(
+            (one for one in whole if len(one.text) <= LONGEST_TITLE), key=lambda one: -chance(one, *roles)
+        )
+
+    def texts(self, *roles: Role, least: float = LIKELY, besides: Sequence[Clause] = ()) -> list[Block]:
+        """As `readable`, less those that have been said or that repeat another's words."""
+        before = said(besides).lower()
+        new = [one for one in self.readable(*roles, least=least) if one.text.lower() not in before]
         by_text = {one.text: one for one in reversed(new)}
         return [by_text[text] for text in distinct([one.text for one in new])]
 
     def title(self, least: float = LIKELY) -> list[Block]:
         """One, or none."""
         found = [one for one in self.texts("title", least=least) if one.line.size]
-        return sorted(found, key=lambda one: -_fullness(one) * one.chances["title"])[:1]
+        return sorted(found, key=lambda one: -fullness(one) * one.chances["title"])[:1]
 
     def heading(self, besides: Sequence[Clause] = ()) -> list[Block]:
         """Where there is no title, the text of two words or more that is most like one; or none."""
         found = self.texts("title", "heading", least=_HEADING, besides=besides)
         found = [one for one in found if not one.text.isalpha() and one.line.size]
-        return sorted(found, key=lambda one: -_fullness(one) * chance(one, "title", "title", "heading"))[:1]
+        return sorted(found, key=lambda one: -fullness(one) * chance(one, "title", "title", "heading"))[:1]
 
     def labels(
         self, count: int, *roles: Role, least: float = LIKELY, besides: Sequence[Clause] = ()
@@ -120,11 +126,6 @@ def _is_well_read(block: Block) -> bool:
     """A sentence is still understood with a letter that would spoil a word."""
     allowed = _MISREAD + _MISREAD_PER_LETTER * min(len(block.text), LONGEST_LABEL)
     return is_quotable(block.line) and misread_letters(block.line) <= allowed
-
-
-def _fullness(block: Block) -> float:
-    """Of two likely titles, the longer says more."""
-    return float(min(len(block.text), 30) ** 0.5)
 
 
 def _are_peers(one: Block, other: Block) -> bool:

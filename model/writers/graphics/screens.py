@@ -7,7 +7,7 @@ import regex
 from unicap.model.perception.text.headline import SURE_OF_LABEL, is_quotable
 from unicap.model.perception.text.layout import Block, Role
 from unicap.model.writers.graphics.clauses import Clause, about, naming, quoting
-from unicap.model.writers.graphics.page import Page
+from unicap.model.writers.graphics.page import Page, in_reading_order
 
 _OF = "a screenshot of "
 _ITEMS = {
@@ -20,6 +20,7 @@ _ITEMS = {
 _PLAIN_SORTS = ("", "a web page", "an application", "a form", "a dialog box", "a table", "a phone app")
 # Chosen on the labelled pictures, out of fold. A title of so many words needs nothing after it.
 _TITLE, _HEADING, _SURE_OF_PROSE, _FULL_TITLE = 0.35, 0.5, 0.98, 6
+_MOST_FRAMED = 2
 _SENTENCE = regex.compile(r"\p{Lu}[^|]* [^|]* [^|]*[.!?]")
 _COMMAND = regex.compile(r"(?:\$|.*[\w~\]] ?[$#%>]) ?([a-z][\w.-]+(?: [^$#]*)?)$")
 _DEFINITION = regex.compile(r"\b(def|class|function|func|fn|struct|interface) +\w+")
@@ -49,6 +50,9 @@ def screen(page: Page, before: list[Clause]) -> list[Clause]:
     clauses = quoting("title", word, *title)
     if not title:
         clauses = quoting("heading", " showing", *page.heading(before))
+    if framed := _framed(page, before + clauses):
+        highlight = quoting("highlight", ", with" if clauses else " with", *framed)[0]
+        return [*clauses, replace(highlight, text=f"{highlight.text} highlighted")]
     if title and len(title[0].text.split()) >= _FULL_TITLE and sort not in ("a menu", "a table"):
         return clauses
     contents = _contents(page, sort, before + clauses, ", " if clauses else " ")
@@ -72,6 +76,12 @@ def _contents(page: Page, sort: str, before: list[Clause], join: str) -> list[Cl
     if items[1:]:
         return naming("entries", f"{join}with entries such as", *items)
     return []
+
+
+def _framed(page: Page, besides: list[Clause]) -> list[Block]:
+    boxes = page.facts.graphic.framed
+    found = [one for one in page.texts("title", least=0, besides=besides) if one.line.box in boxes]
+    return in_reading_order(found) if len(boxes) <= _MOST_FRAMED else []
 
 
 def _program_line(page: Page, is_code: bool) -> list[Clause]:
