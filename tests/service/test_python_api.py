@@ -4,6 +4,7 @@ import gc
 import io
 import itertools
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -173,7 +174,7 @@ def test_the_wheel_adds_one_name_and_works_beside_a_users_own_modules(tmp_path):
         if path.is_file()
     )
     own = {f"unicap/{path.relative_to(ROOT).as_posix()}" for path in files if path.suffix != ".pyc"}
-    judged = {name for name in own if "/labels/" in name or "/verdicts" in name}
+    judged = {name for name in own if re.search(r"/(labels|verdicts)(?!\.py)", name)}
     assert judged
     assert names == own - judged | {"unicap/__init__.py", "unicap/py.typed"}
 
