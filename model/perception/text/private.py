@@ -52,4 +52,10 @@ def _wallet(lines: Sequence[TextLine], announced: bool) -> list[TextLine]:
     marks = {line: list(map(is_recovery_word, re.findall(r"[^\W\d]+", line.text))) for line in plain}
     found = [line for line, own in marks.items() if own and sum(own) >= _MOSTLY * len(own)]
     count, words = sum(sum(marks[line]) for line in found), sum(map(len, marks.values()))
-    return found if count >= _RECOVERY_WORDS and (announced or count >= _MOSTLY * words) else []
+    is_wallet = count >= _RECOVERY_WORDS and (announced or count >= _MOSTLY * words)
+    # A lone word that is not listed has been misread.
+    return (
+        [line for line, own in marks.items() if line in found or (len(own) == 1 and line.text.islower())]
+        if is_wallet
+        else []
+    )
