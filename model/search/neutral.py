@@ -9,34 +9,8 @@ import math
 import torch
 from torch import Tensor
 
+from unicap.model.text.gender import COUNTERPARTS
 from unicap.model.text.tokenizer import END, Tokenizer
-
-_COUNTERPARTS = {
-    "person": "man woman guy lady gentleman male female dude gal businessman businesswoman cowboy cowgirl",
-    "people": "men women guys ladies gentlemen males females businessmen businesswomen cowboys cowgirls",
-    "child": "boy girl son daughter schoolboy schoolgirl",
-    "children": "boys girls sons daughters",
-    "parent": "mother father mom dad mum mama momma daddy mommy",
-    "partner": "husband wife boyfriend girlfriend bride groom",
-    "officer": "policeman policewoman",
-    "officers": "policemen",
-    "firefighter": "fireman",
-    "firefighters": "firemen",
-    "server": "waiter waitress",
-    "actor": "actress",
-    "they": "he she",
-    "their": "his",
-    "them": "him",
-    "themselves": "himself herself",
-}
-_OTHERS = """her hers mans womans mens womens brother sister grandmother grandfather grandma grandpa
-    aunt uncle fisherman fishermen workman salesman saleswoman chairman"""
-
-# What neutral captions never hold. The phrases are what "a man and a woman" would otherwise become.
-GENDERED = (
-    *(word for words in (*_COUNTERPARTS.values(), _OTHERS) for word in words.split()),
-    *(f"{noun} and {a}{noun}" for noun in ("person", "people", "child", "children") for a in ("", "a ")),
-)
 
 
 class Neutralizer:
@@ -44,7 +18,7 @@ class Neutralizer:
         def known(words: str) -> list[int]:
             return [token for word in words.split() if (token := tokenizer.whole_word(word)) is not None]
 
-        groups = [known(f"{neutral} {words}") for neutral, words in _COUNTERPARTS.items() if known(neutral)]
+        groups = [known(f"{neutral} {words}") for neutral, words in COUNTERPARTS.items() if known(neutral)]
         width = max(map(len, groups), default=1)
         rows = [group + [END] * (width - len(group)) for group in groups]
         self._groups = torch.tensor(rows, dtype=torch.long, device=device).view(-1, width)

@@ -15,9 +15,9 @@ from unicap.model.contract.options import Options
 from unicap.model.contract.reply import Keyword
 from unicap.model.network import Architecture
 from unicap.model.search.bans import beginning_bans, phrase_bans, span_bans
-from unicap.model.search.neutral import GENDERED
 from unicap.model.search.script import LONGEST_SPAN, Script, Span
 from unicap.model.text.avoiding import avoided_forms
+from unicap.model.text.gender import GENDERED
 from unicap.model.text.sentences import FUNCTION_WORDS, Verbatim
 from unicap.model.text.style_writing import StyleWriting
 from unicap.model.text.tokenizer import Tokenizer, split_words
@@ -52,6 +52,8 @@ class Director:
 
     def wording(self, options: Options, found: Sequence[Keyword], writing: StyleWriting) -> Wording:
         """Raises OptionError for wishes that contradict each other or do not fit."""
+        if options.context:  # The search does not use it, and it would keep every script out of the cache.
+            options = options.model_copy(update={"context": None})
         config, given = self._config, [Name(word, 1.0) for word in options.keyword]
         if unwanted := _unwanted(options.avoid, options.neutral, options.keyword):
             found = [one for one in found if not unwanted.search(_spaced(one.word))]

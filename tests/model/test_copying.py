@@ -11,7 +11,7 @@ from unicap.model.contract.facts import Name
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import Keyword
 from unicap.model.search.generator import Generator
-from unicap.model.search.neutral import GENDERED
+from unicap.model.text.gender import GENDERED
 from unicap.model.text.tokenizer import split_words
 
 MODES = st.sampled_from(

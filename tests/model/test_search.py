@@ -19,12 +19,12 @@ from unicap.model.search.beam import UNWRITTEN, BeamSearch
 from unicap.model.search.fluency import Fluency
 from unicap.model.search.generator import Generator
 from unicap.model.search.graphed import GraphedSearch
-from unicap.model.search.neutral import GENDERED
 from unicap.model.search.rows import Rows
 from unicap.model.search.sampling import Sampling
 from unicap.model.search.script import Script
 from unicap.model.search.steering import Steering, Vocabulary
 from unicap.model.search.wording import Director
+from unicap.model.text.gender import GENDERED
 from unicap.model.text.sentences import DANGLING, to_sentence
 from unicap.model.text.style_writing import StyleWriting
 from unicap.model.text.tokenizer import END
