@@ -15,7 +15,14 @@ from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import Alternative, Keyword
 from unicap.model.contract.sight import Decoding, Evidence, Match, Sight
-from unicap.model.perception.stored import RECOGNITION, read_names, read_prompts, read_things
+from unicap.model.perception.stored import (
+    RECOGNITION,
+    read_groups,
+    read_names,
+    read_prompts,
+    read_things,
+    read_traits,
+)
 from unicap.model.writers.voice import Voice
 from unicap.service.settings import Settings
 
@@ -43,6 +50,8 @@ class _Constant:
         )
         chances = np.full(len(things.objects) + len(things.words), 0.01, np.float32)
         chances[[things.object_rows["bird"], things.word_rows["branch"]]] = 0.9
+        subjects = np.linspace(0.05, 0, len(read_groups(RECOGNITION / "subjects.txt")), dtype="f4")
+        traits = np.zeros(len(read_traits(RECOGNITION / "traits.toml")), "f4")
 
         def sight() -> Sight:
             """Of a real one's size, so that it costs as much to send and to write from."""
@@ -56,7 +65,9 @@ class _Constant:
                 Decoding("constant", manifest.styles[0], beams, keywords[:5]),
                 np.zeros(manifest.clip.vector_width, np.float32),
                 keywords,
-                Evidence(cosines, matches, matches[:2], chances.copy(), places),
+                Evidence(
+                    cosines, matches, matches[:2], chances.copy(), places, subjects.copy(), traits.copy()
+                ),
             )
 
         self._sights = [sight() for _ in range(batch_size)]

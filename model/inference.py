@@ -11,6 +11,7 @@ from torch import Tensor
 from unicap.model.bundle.folder import Bundle
 from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.errors import BundleError
+from unicap.model.contract.guesses import Guess
 from unicap.model.contract.options import CHOSEN_AMONG, Options
 from unicap.model.contract.reply import Keyword
 from unicap.model.contract.sight import Decoding, Sight
@@ -25,6 +26,8 @@ from unicap.model.runtime.hardware import Hardware
 from unicap.model.runtime.precision import convert_matrices
 from unicap.model.search.generator import Generator
 from unicap.model.text.avoiding import in_broader_terms, is_avoided
+from unicap.model.text.context import told_stems
+from unicap.model.text.noun_phrases import stems
 from unicap.model.writers.voice import Voice
 
 
@@ -65,21 +68,44 @@ class Inference:
                 keywords = self._index.search(vectors, max(count, KEYWORDS_WEIGHED))
                 retrieved, holdback = time.perf_counter(), None
                 if recognizer:
-                    keywords = [
-                        recognizer.tagger.plainer(found) if self.voice.composes(one) else found
-                        for found, one in zip(keywords, options, strict=True)
-                    ]
+                    keywords = list(map(self._careful_keywords, keywords, options))
                     holdback = recognizer.holdback(
                         evidence, keywords, list(map(self.voice.is_plain, options))
                     )
                     options = [_with_all_beams(one) if self.voice.is_plain(one) else one for one in options]
                 decodings = self._decode(features, keywords, options, holdback)
         sights = [
-            Sight(decoding, vectors[row], tuple(keywords[row]), evidence[row] if evidence else None)
-            for row, decoding in enumerate(decodings)
+            Sight(
+                self._careful_beams(decodings[row], one),
+                vectors[row],
+                tuple(keywords[row]),
+                evidence[row] if evidence else None,
+                one.context or "",
+            )
+            for row, one in enumerate(options)
         ]
         seconds = encoded - started, retrieved - encoded, time.perf_counter() - retrieved
         return sights, dict(zip(("encoder", "keywords", "generation"), seconds, strict=True))
+
+    def own_phrases(self, sight: Sight, options: Options) -> list[Guess]:
+        """Those of the context that only the text tower can score, for `Sight.phrases`. Mostly none."""
+        if not (self._recognizer and sight.evidence and sight.context and self.voice.is_plain(options)):
+            return []
+        return self._recognizer.own_phrases(sight.context, sight.evidence)
+
+    def _careful_keywords(self, found: list[Keyword], options: Options) -> list[Keyword]:
+        if not (self._recognizer and found and self.voice.composes(options)):
+            return found
+        return self._recognizer.lookalikes.keywords(self._recognizer.tagger.plainer(found), _told(options))
+
+    def _careful_beams(self, decoding: Decoding, options: Options) -> Decoding:
+        """The decoder knows a few berries and nuts without a keyword."""
+        if not (self._recognizer and self.voice.composes(options)):
+            return decoding
+        told, reworded = _told(options), self._recognizer.lookalikes.text
+        beams = [replace(beam, caption=reworded(beam.caption, told)) for beam in decoding.beams]
+        allowed = tuple(beam for beam in beams if not is_avoided(beam.caption, options.avoid))
+        return replace(decoding, beams=allowed or decoding.beams)
 
     def _decode(
         self,
@@ -105,6 +131,11 @@ class Inference:
                 if allowed := tuple(beam for beam in beams if not is_avoided(beam.caption, one.avoid)):
                     decodings[row] = replace(decodings[row], beams=allowed)
         return decodings
+
+
+def _told(options: Options) -> frozenset[str]:
+    own = " ".join((options.prefix or "", *options.keyword))
+    return told_stems(options.context or "").union(stems(own))
 
 
 def _with_all_beams(options: Options) -> Options:

@@ -11,7 +11,7 @@ class Draft:
 
     text: str
     confidence: float = 1.0  # The decoder's, if it has words of the decoder's.
-    decoded: str = ""  # The span that is the decoder's.
+    decoded: str = ""  # The span that is the decoder's, or the dictionary's in its place.
     quoted: tuple[str, ...] = ()  # The spans that are the picture's own text.
     named: ProperName | None = None
     # As its writer judges them: the chance that it holds nothing false, and that it could be published.

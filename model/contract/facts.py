@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from unicap.model.contract.graphic import Graphic
+from unicap.model.contract.guesses import Guesses
 from unicap.model.contract.proper_name import ProperName
 from unicap.model.contract.reply import Keyword, Kind, Tag, TextLine
 from unicap.model.contract.things import Seen
@@ -43,6 +44,7 @@ class Subject:
     word: str
     chance: float  # Among its rivals.
     broader: tuple[str, ...] = ()  # "bird", "animal"
+    is_added: bool = False  # By the bundle's owner, who wants it said.
 
 
 @dataclass(frozen=True)
@@ -82,3 +84,4 @@ class Facts:
     ground: str = ""  # The colour of the picture's edges, if the decoder speaks of a background.
     colours: Colours | None = None  # Counted only for a detailed description.
     graphic: Graphic = field(default_factory=Graphic)
+    guesses: Guesses = field(default_factory=Guesses)  # Only a photo has any.

@@ -5,6 +5,7 @@ from typing import Literal
 
 from unicap.model.contract.arrays import Floats
 from unicap.model.contract.boxes import Box
+from unicap.model.contract.guesses import Guess
 from unicap.model.contract.proper_name import ProperName
 from unicap.model.contract.reply import Alternative, Keyword
 
@@ -29,6 +30,8 @@ class Evidence:
     makers: tuple[Match, ...]  # The two brands whose goods fit best.
     chances: Floats  # The head's, [objects + words].
     places: Floats  # [cells, objects]
+    subjects: Floats  # The cosine with each phrase of subjects.txt.
+    traits: Floats  # What each colour and setting of traits.toml adds to such a cosine.
 
 
 @dataclass(frozen=True)
@@ -46,3 +49,5 @@ class Sight:
     vector: Floats | None = None  # Regions have none.
     keywords: tuple[Keyword, ...] = ()  # More than the prompt takes.
     evidence: Evidence | None = None  # Nothing is recognised in regions, or with another encoder.
+    context: str = ""  # The caller's.
+    phrases: tuple[Guess, ...] = ()  # Those of the context that the text tower has scored, the best first.

@@ -6,17 +6,31 @@ from typing import Literal
 
 from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.facts import SCENE_KINDS, Facts, Scene
+from unicap.model.contract.guesses import Guesses
 from unicap.model.contract.reply import TextLine
 from unicap.model.contract.sight import Evidence, Sight
 from unicap.model.contract.things import Seen
 from unicap.model.perception import thresholds
 from unicap.model.perception.colours import count_colours, ground_colour, sky_colour
+from unicap.model.perception.context import with_context
 from unicap.model.perception.kinds import Questions
+from unicap.model.perception.lookalikes import Lookalikes
 from unicap.model.perception.names import may_be_printed, recognise, recognise_maker
-from unicap.model.perception.stored import RECOGNITION, read_lineages, read_prompts, read_things
+from unicap.model.perception.stored import (
+    RECOGNITION,
+    read_groups,
+    read_lineages,
+    read_prompts,
+    read_things,
+    read_traits,
+)
+from unicap.model.perception.subjects import Subjects
 from unicap.model.perception.tags import Tagger
 from unicap.model.perception.text.private import without_secrets
 from unicap.model.perception.topics import Topics
+from unicap.model.perception.traits import with_traits
+from unicap.model.text.context import told_stems
+from unicap.model.text.noun_phrases import stems
 
 _SKIES = {"under a blue sky": "blue", "under a cloudy sky": "pale"}
 
@@ -26,6 +40,9 @@ class Perceiver:
         self._questions = Questions(read_prompts(RECOGNITION / "questions.toml"))
         self._tagger, self._things = Tagger(read_lineages(RECOGNITION)), read_things(RECOGNITION)
         self._topics = Topics.shipped()
+        self._subjects = Subjects(read_groups(RECOGNITION / "subjects.txt"))
+        self._traits = list(read_traits(RECOGNITION / "traits.toml"))
+        self._lookalikes = Lookalikes(read_groups(RECOGNITION / "lookalikes.txt"))
 
     def need_of_text(self, sight: Sight) -> Literal["needed", "helps"] | None:
         """A graphic's caption is its text. A photo of a sign or a package has a true one without."""
@@ -59,13 +76,29 @@ class Perceiver:
             sight.keywords,
             self._tagger.subject(sight.keywords),
             name or (recognise_maker(*evidence.makers) if view.kind == "photo" else None),
-            self._tagger.tags(sight.keywords, seen, view),
+            self._tagger.tags(
+                self._lookalikes.keywords(sight.keywords, told_stems(sight.context)), seen, view
+            ),
             lines,
             self.scene(evidence, seen, pixels) if name or detailed else Scene(),
             ground_colour(pixels) if "background" in said else "",
             count_colours(pixels, seen) if detailed else None,
             graphic=self._topics.graphic(view, sight.vector, lines, pixels),
+            guesses=self._guesses(sight, evidence, lines, pixels) if view.kind == "photo" else Guesses(),
         )
+
+    def _guesses(
+        self, sight: Sight, evidence: Evidence, lines: Sequence[TextLine], pixels: Pixels
+    ) -> Guesses:
+        subject = self._tagger.subject(sight.keywords)
+        keyword = (self._subjects.of_keyword(subject, sight.keywords[0].score),) if subject else ()
+        guesses = Guesses(self._subjects.nearest(evidence.subjects), keyword)
+        if sight.context:
+            guesses = with_context(guesses, sight.context, sight.phrases, self._subjects, evidence.subjects)
+        told = guesses.told.union(*(stems(line.text) for line in lines))
+        nearest, named = (self._lookalikes.guesses(some, told) for some in (guesses.nearest, guesses.named))
+        guesses = replace(guesses, nearest=nearest, named=named)
+        return with_traits(guesses, self._traits, evidence.traits, pixels)
 
     def scene(self, evidence: Evidence, seen: Seen, pixels: Pixels) -> Scene:
         """To the encoder any sunny day has a blue sky and any gray one is foggy, so those need more."""

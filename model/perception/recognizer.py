@@ -11,19 +11,25 @@ from torch import Tensor
 
 from unicap.model.bundle.folder import Bundle
 from unicap.model.contract.facts import Name
+from unicap.model.contract.guesses import Guess
 from unicap.model.contract.proper_name import ProperName
 from unicap.model.contract.reply import Keyword
 from unicap.model.contract.sight import Evidence, Match, Standing
+from unicap.model.contract.things import Seen
 from unicap.model.encoders.features import ImageFeatures
+from unicap.model.perception.context import own_phrases
 from unicap.model.perception.head import ThingsHead
+from unicap.model.perception.lookalikes import Lookalikes
 from unicap.model.perception.stored import (
     RECOGNITION,
     makers,
+    read_groups,
     read_lineages,
     read_names,
     read_prompts,
     read_things,
 )
+from unicap.model.perception.subjects import Subjects
 from unicap.model.perception.tags import Tagger
 from unicap.model.perception.thresholds import FAME, OBJECT_HOLDBACK, PARENT_HOLDBACK, WORD_HOLDBACK
 
@@ -36,6 +42,11 @@ class Recognizer:
     def __init__(self, bundle: Bundle, device: torch.device, folder: Path = RECOGNITION) -> None:
         stored = safetensors.torch.load_file(folder / "vectors.safetensors")
         stored = {name: F.normalize(rows.float()).to(device) for name, rows in stored.items()}
+        subjects = safetensors.torch.load_file(folder / "subjects.safetensors")
+        self._subjects = F.normalize(subjects["subjects"].float()).to(device)
+        self._traits = subjects["traits"].float().to(device)
+        self.lookalikes = Lookalikes(read_groups(folder / "lookalikes.txt"))
+        self._listed = Subjects(read_groups(folder / "subjects.txt"))
         prompts, listed = read_prompts(folder / "questions.toml"), read_names(folder / "names")
         self.tagger, self._prompts = Tagger(read_lineages(folder)), stored["prompts"]
         photos = self._prompts[[question == "photo" for question, _, _ in prompts]]
@@ -52,7 +63,7 @@ class Recognizer:
         self._name_vectors = torch.cat([stored["names"][kept], added.to(device)])
         self._fame = torch.tensor([FAME * (one == "famous") for _, one in self._names], device=device)
 
-        things = read_things(folder)
+        self._things = things = read_things(folder)
         with torch.random.fork_rng(devices=[]):
             self._head = ThingsHead(things, spec.grid_width, spec.vector_width)
         self._head.load_state_dict(safetensors.torch.load_file(folder / "things.safetensors"))
@@ -80,8 +91,14 @@ class Recognizer:
                 _best(self._makers, vector @ self._goods.T, vector @ self._unbranded.T, 2),
                 logits.sigmoid().cpu().numpy(),
                 places.cpu().numpy(),
+                (vector @ self._subjects.T).cpu().numpy(),
+                (vector @ self._traits.T).cpu().numpy(),
             )
         )
+
+    def own_phrases(self, context: str, evidence: Evidence) -> list[Guess]:
+        seen = Seen(self._things, evidence.chances, evidence.places)
+        return own_phrases(context, self._listed, evidence.subjects, seen)
 
     def holdback(
         self, evidence: Sequence[Evidence], keywords: Sequence[Sequence[Keyword]], wanted: Sequence[bool]

@@ -14,6 +14,7 @@ from unicap.model.contract.sight import Standing
 from unicap.model.contract.things import Things
 from unicap.model.perception.goods import GOODS
 from unicap.model.perception.tags import Lineage
+from unicap.model.text.noun_phrases import parse
 
 RECOGNITION = Path(__file__).parents[1] / "extras" / "recognition"
 _LISTS: dict[str, Standing] = {
@@ -52,6 +53,36 @@ def makers(listed: Sequence[tuple[ProperName, Standing]]) -> list[ProperName]:
     return [name for name, standing in listed if standing != "obscure" and name.kind in GOODS]
 
 
+def read_groups(path: Path) -> dict[str, str]:
+    """Each line of the file, with the [group] that it stands under."""
+    groups, group = {}, ""
+    for line in path.read_text("utf-8").splitlines():
+        if line.startswith("["):
+            group = line.strip("[]")
+        elif line and not line.startswith("#"):
+            groups[line] = group
+    return groups
+
+
+def read_traits(path: Path) -> dict[tuple[str, str], list[tuple[str, str]]]:
+    """For each group and setting, example phrases without it and with it. Colours have the group ""."""
+    tables = tomllib.loads(path.read_text("utf-8"))
+    colours = tables.pop("colours")
+    return {
+        ("", word): [(one, parse(one).described(word)) for one in colours["examples"]]
+        for word in colours["words"]
+    } | {
+        (group, words): [(one, f"{one} {words}") for one in table["examples"]]
+        for group, table in tables.items()
+        for words in table["settings"]
+    }
+
+
+def subject_prompt(phrase: str) -> str:
+    """As the starter's keywords are embedded, so that their scores compare."""
+    return f"this is {phrase.lower()}"
+
+
 def read_things(folder: Path) -> Things:
     return Things.model_validate_json(gzip.decompress((folder / "things.json.gz").read_bytes()))
 
@@ -83,3 +114,10 @@ def texts_digest(folder: Path) -> str:
     """Of all that `vectors.safetensors` was made from, to show when it has to be made again."""
     texts = itertools.chain.from_iterable(embedded_texts(folder).values())
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()
+
+
+def subjects_digest(folder: Path) -> str:
+    """The same for `subjects.safetensors`."""
+    pairs = itertools.chain.from_iterable(read_traits(folder / "traits.toml").values())
+    texts = [*read_groups(folder / "subjects.txt"), *itertools.chain.from_iterable(pairs)]
+    return hashlib.sha256("\n".join(map(subject_prompt, texts)).encode()).hexdigest()

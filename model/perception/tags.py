@@ -35,6 +35,7 @@ class Tagger:
     def __init__(self, lineages: Mapping[str, Lineage]) -> None:
         """There is one for each word that names a thing."""
         self._lineages = lineages
+        self._known = {*lineages, *(term for one in lineages.values() for term in one.broader)}
 
     def tags(self, keywords: Sequence[Keyword], seen: Seen, view: View) -> tuple[Tag, ...]:
         """Objects come from the head, and what it has no output for from the best keywords."""
@@ -85,7 +86,7 @@ class Tagger:
     def subject(self, keywords: Sequence[Keyword]) -> Subject | None:
         if not (keywords and isinstance(best := keywords[0], Name)):
             return None
-        return Subject(best.word, _shares(keywords)[0], self.broader(best.word))
+        return Subject(best.word, _shares(keywords)[0], self.broader(best.word), best.word not in self._known)
 
     def _chances(self, keywords: Sequence[Keyword]) -> tuple[dict[str, float], Counter[str]]:
         """Of each keyword that is a thing, and of each broader term, which sums its members'."""

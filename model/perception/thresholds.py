@@ -46,6 +46,10 @@ KEYWORD_TEMPERATURE = 0.008  # From the keywords' scores to their chances.
 FITTING_KEYWORD = 0.06  # If the best scores less, no word fits well.
 UNCLEAR_NAME = 0.22  # A name with less of the chance has siblings that fit nearly as well.
 
+# A phrase of the context whose cosine is this far under the nearest subject's is not in the picture.
+FAR_SUBJECT = 0.04
+SPOKEN_PERSON = 0.2  # The head's chance of a word for a person, above which a face may show.
+
 # What the search holds back: chosen on coco/val for invented objects and CIDEr. A word is held back by the
 # first figure for each unit that its logit is under the second, up to the third.
 OBJECT_HOLDBACK, WORD_HOLDBACK = (1.5, 0.5, 4.0), (1.0, -2.0, 3.0)

@@ -7,7 +7,7 @@ from unicap.model.contract.draft import Draft
 from unicap.model.contract.facts import Facts
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import Alternative
-from unicap.model.writers.decoder.writer import drawn_subject, photo_ways, plain_drafts
+from unicap.model.writers.decoder.writer import drawn_subject, photo_drafts, photo_ways, plain_drafts
 from unicap.model.writers.graphics.writer import graphic_ways
 from unicap.model.writers.phrases import sentence
 from unicap.model.writers.reliability import Calibration, readings
@@ -22,13 +22,15 @@ def write(
     voice: Voice,
     calibration: Calibration,
 ) -> Iterator[Draft]:
-    """A draft for each beam, the best first: the fullest way to say it that keeps to the options."""
+    """A draft for each candidate, the best first: the fullest way to say it that keeps to the options."""
     drafts = [Draft(one.caption, one.confidence, decoded=one.caption) for one in beams]
     dictated = bool(options.prefix or options.keyword)
     if facts is None or not voice.composes(options):
         yield from drafts
         return
-    if voice.is_plain(options):
+    if facts.view.kind == "photo":
+        drafts = photo_drafts(drafts, facts, calibration, options, voice.is_plain(options))
+    elif voice.is_plain(options):
         drafts = plain_drafts(drafts, facts, calibration, options)
     for draft in drafts:
         if facts.view.is_blank:  # The decoder knows their colours, and says nothing else of them.
@@ -38,7 +40,7 @@ def write(
         else:
             is_photo = facts.view.kind == "photo"
             ways = (
-                photo_ways(draft, facts, options)
+                photo_ways(draft, facts, options, calibration)
                 if is_photo
                 else graphic_ways(facts, drawn_subject(draft, facts), options)
             )

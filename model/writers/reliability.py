@@ -8,6 +8,7 @@ import math
 import re
 import statistics
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from unicap.model.contract.facts import SCENE_KINDS, Facts
 from unicap.model.contract.things import Seen
 from unicap.model.perception.stored import RECOGNITION
 from unicap.model.text.sentences import FUNCTION_WORDS
+from unicap.model.writers.judge import Judge
 
 Signs = Mapping[str, float]
 
@@ -31,6 +33,11 @@ class Calibration(BaseModel, frozen=True):
     @classmethod
     def shipped(cls) -> Self:
         return cls.model_validate_json((RECOGNITION / "reliability.json").read_bytes())
+
+    @cached_property
+    def judge(self) -> Judge:
+        """A photo's candidates have models of their own, to which `chance` is one sign among others."""
+        return Judge.shipped()
 
     def reliability(self, draft: Draft, facts: Facts) -> float:
         if draft.reliability is not None:

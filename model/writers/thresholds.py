@@ -2,6 +2,23 @@
 
 USABLE = 0.65  # A draft that is less likely to be fit to publish is marked for review.
 
+# The choice among a photo's candidates. The judge's weights are fitted, and these were chosen beside them, by
+# reading captions of the everyday set's tuning part (model-labelled).
+LEAST_COLOUR, LEAST_SETTING = 0.5, 0.35  # A trait with less chance is never said.
+WHOLE_SENTENCE = 4  # Words.
+# How often a true and telling guess is fit to publish, by its content words, and what a fragment keeps.
+FULLNESS, FRAGMENT = (0.5, 0.58, 0.8, 0.9, 1.0), 0.55
+TELLING_NAME = 0.72  # The same for a true caption with a name or a quotation.
+ERROR_COST = 0.2  # Of a false caption, where a thin one costs nothing and one that can be published earns 1.
+LABEL_LEAD, PLAIN_LABEL_LEAD = -0.005, 0.005  # Of a context's name over the list, and of one with no capital.
+# The decoder's first sentence counts this much more, times a power of the photo's likeness to those that it
+# learnt from. Chosen on coco/val, where the judge alone takes CIDEr from 126 to 103.
+HOME_BONUS, HOME_POWER = 5.0, 16
+STUDIO = 0.8  # With so much of its edge white, a photo is unlike them.
+# A caption with the leading keyword gains this for each hundredth of a cosine, up to two, that the keyword is
+# ahead of the list. It has a start, and an animal's a greater one. Chosen on Caltech-101 and `objects`.
+NAMING_BONUS, NAMING_LEAD, SPECIES_LEAD = 0.3, 0.25, 2.0
+
 # Endings: chosen on coco/val, where dropping them takes invented objects from 4.0% of captions to 2.3%.
 # Each is the least chance of an object, and of another word.
 USUAL_ENDING, STRICT_ENDING = (0.6, 0.04), (0.7, 0.12)

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from unicap.model.contract.options import MAX_TOKENS, Options
 from unicap.model.contract.sight import Sight
 from unicap.model.encoders.spec import TextEncoder
 from unicap.model.inference import Inference
+from unicap.model.perception.context import scored
 from unicap.model.regions.describer import Describer
 from unicap.model.runtime.cuda_graphs import bucket
 from unicap.model.runtime.gpus import is_fatal
@@ -34,13 +36,25 @@ from unicap.model.scoring.scorer import CaptionScorer
 from unicap.service.core import parts
 from unicap.service.core.batcher import Batcher
 from unicap.service.core.description import EncoderInfo, EngineInfo
-from unicap.service.core.jobs import CaptionJob, CheckJob, EmbedImageJob, EmbedTextJob, Job, R, ScoreJob
+from unicap.service.core.jobs import (
+    CaptionJob,
+    CheckJob,
+    EmbedImageJob,
+    EmbedTextJob,
+    Job,
+    PhrasesJob,
+    R,
+    ScoreJob,
+)
 from unicap.service.core.metrics import Metrics, Timings, timed
 from unicap.service.settings import ModelSettings
 
 _MAX_WORKERS = 4  # The decoder's step is mostly Python; more threads would only wait for the GIL.
 _CHECK_EVERY_SECONDS = 1.0
 _CPU_QUEUE = 64
+_PHRASES_KEPT = 4096
+_CONTEXT_SHARE = 0.4  # Of a request's time, that it may wait for the text tower.
+_TEXTS_AGAIN_SECONDS = 60.0  # After the text tower has failed.
 
 Done = tuple[object, Timings]
 
@@ -66,6 +80,8 @@ class Engine:
         self.max_batch_size = settings.max_batch_size or (128 if hardware.on_gpu else 8)
         manifest, spec, encoder = inference.manifest, inference.manifest.clip, inference.encoder
         self._inference, self._texts = inference, parts.LazyTextEncoder(load_text_encoder)
+        self._phrase_vector = lru_cache(_PHRASES_KEPT)(lambda text: self._texts.encode([text])[0])
+        self._context_seconds, self._no_texts_until = _CONTEXT_SHARE * settings.timeout, 0.0
         self._describer = parts.describer(settings, spec, encoder, hardware)
         self._scorer = CaptionScorer(parts.metric(settings, spec), spec.label, encoder, self._texts)
         self.info = EngineInfo(
@@ -83,7 +99,7 @@ class Engine:
 
     @asynccontextmanager
     async def running(self, metrics: Metrics) -> AsyncIterator[None]:
-        self._metrics = metrics
+        self._metrics, self._loop = metrics, asyncio.get_running_loop()
         await self._refresh_info()
         self._captions = self._batcher(self._caption, self.workers, self.max_batch_size)
         self._vectors = self._batcher(self._embed, self.workers, self.max_batch_size)
@@ -120,6 +136,8 @@ class Engine:
 
     def submit(self, job: Job[Any]) -> Future[Any]:
         match job:
+            case CaptionJob(options=options) if options.context and not options.region:
+                return asyncio.run_coroutine_threadsafe(self._caption_in_context(job), self._loop)
             case CaptionJob(options=options):
                 return (self._costly if options.region else self._captions).submit(job)
             case CheckJob(options):
@@ -134,6 +152,24 @@ class Engine:
         else:
             self._inference.generator.check(options)
 
+    async def _caption_in_context(self, job: CaptionJob) -> Done:
+        """Its phrases go to the text tower's own thread. Without the tower, the dictionary's words serve."""
+        sight, timings = await asyncio.wrap_future(self._captions.submit(job))
+        assert isinstance(sight, Sight)
+        phrases = await asyncio.to_thread(self._inference.own_phrases, sight, job.options)
+        if not phrases or sight.vector is None or time.monotonic() < self._no_texts_until:
+            return sight, timings
+        try:
+            async with asyncio.timeout(self._context_seconds):
+                found, more = await self.run(PhrasesJob(tuple(phrases), sight.vector))
+        except TimeoutError:
+            return sight, timings
+        except EncoderError as error:
+            logger.warning("A context's own phrases are left out for now. %s", error)
+            self._no_texts_until = time.monotonic() + _TEXTS_AGAIN_SECONDS
+            return sight, timings
+        return replace(sight, phrases=found), timings | more
+
     def _caption(self, jobs: list[CaptionJob]) -> list[Done]:
         self._metrics.batch_size.observe(len(jobs))
         pixels = np.stack([job.pixels for job in jobs])
@@ -144,7 +180,7 @@ class Engine:
         vectors, seconds = timed(self._scorer.see, np.stack([job.pixels for job in jobs]))
         return [(vector, {"encoder": seconds}) for vector in vectors]
 
-    def _alone(self, jobs: list[CaptionJob | ScoreJob | EmbedTextJob]) -> list[Done]:
+    def _alone(self, jobs: list[CaptionJob | ScoreJob | EmbedTextJob | PhrasesJob]) -> list[Done]:
         match jobs[0]:
             case CaptionJob(pixels, options):
                 describer, options = self._for_regions(options)
@@ -155,6 +191,9 @@ class Engine:
                 seen, encoding = timed(self._scorer.see, pixels[None])
                 scores, scoring = timed(self._scorer.score, seen[0], candidates)
                 return [(scores, {"encoder": encoding, "text_encoder": scoring})]
+            case PhrasesJob(phrases, vector):
+                found, encoding = timed(scored, phrases, self._phrase_vector, vector)
+                return [(found, {"text_encoder": encoding})]
             case EmbedTextJob(text):
                 embedded, encoding = timed(self._texts.encode, [text])
                 return [(embedded[0], {"text_encoder": encoding})]

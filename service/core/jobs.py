@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from unicap.model.contract.arrays import Floats, Pixels
+from unicap.model.contract.guesses import Guess
 from unicap.model.contract.options import Options
 from unicap.model.contract.sight import Sight
 from unicap.model.scoring.schema import Candidates, Scores
@@ -39,6 +40,14 @@ class EmbedImageJob(Job[Floats]):
 @dataclass(frozen=True)
 class EmbedTextJob(Job[Floats]):
     text: str
+
+
+@dataclass(frozen=True)
+class PhrasesJob(Job[tuple[Guess, ...]]):
+    """Scores a context's phrases against a picture's vector. The engine gives it to itself."""
+
+    phrases: tuple[Guess, ...]
+    vector: Floats
 
 
 @dataclass(frozen=True)

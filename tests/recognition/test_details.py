@@ -29,7 +29,9 @@ def scene(seen, pixels, light=""):
     cosines = np.array(
         [0.1 * (answer == (light if asked == "light" else "")) for asked, answer, _ in PROMPTS]
     )
-    return PERCEIVER.scene(Evidence(cosines, (), (), seen.chances, seen.places), seen, pixels)
+    return PERCEIVER.scene(
+        Evidence(cosines, (), (), seen.chances, seen.places, np.zeros(0), np.zeros(0)), seen, pixels
+    )
 
 
 def on_the_left(seen):

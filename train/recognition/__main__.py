@@ -3,6 +3,7 @@
 import gzip
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,14 +12,18 @@ import torch
 import typer
 from torch import Tensor
 
-from unicap.model.bundle.folder import STARTER, load_bundle
+from unicap.model.bundle.folder import STARTER, load_bundle, save_bundle
 from unicap.model.contract.errors import DataError
+from unicap.model.contract.options import Options
 from unicap.model.contract.things import Seen
 from unicap.model.encoders.features import ImageFeatures, pool_grid
 from unicap.model.encoders.local import local_encoder
 from unicap.model.encoders.spec import ClipSpec
 from unicap.model.encoders.store import ClipStore
 from unicap.model.images import decode_image
+from unicap.model.inference import Inference
+from unicap.model.perception.context import scored
+from unicap.model.perception.perceiver import Perceiver
 from unicap.model.perception.recognizer import Recognizer
 from unicap.model.perception.stored import RECOGNITION, embedded_texts, read_things, texts_digest
 from unicap.model.runtime.hardware import Hardware
@@ -27,6 +32,7 @@ from unicap.train.data.cache import FeatureCache, image_digest
 from unicap.train.data.embedding import Embedder
 from unicap.train.evaluation.metrics.objects import ObjectNames
 from unicap.train.keywords.wordnet import WordNet
+from unicap.train.progress import tracked
 from unicap.train.recognition.broader import broader_lines
 from unicap.train.recognition.calibration import (
     VERDICTS,
@@ -35,8 +41,10 @@ from unicap.train.recognition.calibration import (
     with_new_signs,
     write_verdicts,
 )
+from unicap.train.recognition.choice import GRADES, Example, examples, fit_judge, held_out_auc, read_grades
 from unicap.train.recognition.head import choose_things, train_head
 from unicap.train.recognition.photos import named_sources, read_photos
+from unicap.train.recognition.subjects import Embed, renewed, to_int8, word_list, write_subjects
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 
@@ -46,26 +54,27 @@ _GRID_SIDE = 7
 
 
 @app.command()
-def vectors(cache: Cache, wordnet: Path, out: Path = RECOGNITION) -> None:
-    """Embed the questions and the names, and list the keywords' broader terms."""
-    bundle = load_bundle(STARTER)
-    spec = bundle.manifest.clip
-    features, embedder = (
-        FeatureCache(cache, spec, "fast", _GRID_SIDE),
-        Embedder(spec, ClipStore(), Hardware.choose()),
-    )
-
-    def embedded(texts: Sequence[str]) -> Tensor:
-        embedder.fill(features, texts)
-        rows = features.texts(texts, _CPU)
-        return (127 * rows / rows.abs().amax(dim=1, keepdim=True)).round().to(torch.int8)
-
-    stored = {name: embedded(texts) for name, texts in embedded_texts(out).items()}
+def vectors(cache: Cache, out: Path = RECOGNITION) -> None:
+    """Embed the questions and the names."""
+    spec = load_bundle(STARTER).manifest.clip
+    embed = _cached_texts(cache, spec)
+    stored = {name: to_int8(embed(texts)) for name, texts in embedded_texts(out).items()}
     safetensors.torch.save_file(stored, out / "vectors.safetensors")
     manifest = {"encoder": spec.fingerprint, "texts_sha256": texts_digest(out)}
     (out / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
-    objects = read_things(out).objects
-    lines = broader_lines([*objects, *bundle.dictionary.words], WordNet(wordnet))
+
+
+@app.command()
+def words(cache: Cache, wordnet: Path, starter: Path = STARTER, out: Path = RECOGNITION) -> None:
+    """Embed the subjects and their traits, renew the starter's keywords, and list their broader terms."""
+    bundle = load_bundle(starter)
+    embed = _cached_texts(cache, bundle.manifest.clip)
+    write_subjects(out, embed)
+    if (dictionary := renewed(bundle.dictionary, embed)).words != bundle.dictionary.words:
+        save_bundle(replace(bundle, dictionary=dictionary), starter)
+    # A bundle that was made from an earlier starter still has the unsaid words.
+    listed = [*read_things(out).objects, *dictionary.words, *word_list("unsaid_words.txt")]
+    lines = broader_lines(listed, WordNet(wordnet), word_list("modern_words.txt"))
     _write_gzipped(out / "broader.tsv.gz", "".join(f"{line}\n" for line in lines))
 
 
@@ -134,6 +143,52 @@ def reliability(verdicts: Path = VERDICTS, out: Path = RECOGNITION) -> None:
     """Fit `reliability` to captions that were read beside their pictures."""
     text = fit_calibration(read_verdicts(verdicts), Calibration.shipped()).model_dump_json(indent=2)
     (out / "reliability.json").write_text(text + "\n", "utf-8", newline="\n")
+
+
+@app.command()
+def judge(
+    clones: Annotated[Path, typer.Argument(help="Holds the graded photos' repositories, as OWNER/NAME.")],
+    cache: Cache,
+    grades: Path = GRADES,
+    out: Path = RECOGNITION,
+) -> None:
+    """Fit the judge of a photo's candidates, and print how well it ranks those of other repositories."""
+    bundle, hardware = load_bundle(STARTER), Hardware.choose("cpu")
+    spec, perceiver, calibration = bundle.manifest.clip, Perceiver(), Calibration.shipped()
+    inference = Inference(bundle, local_encoder(spec, ClipStore(), hardware), hardware)
+    embed, photos, found = _cached_texts(cache, spec), read_grades(grades), list[Example]()
+    for graded in tracked(photos, "Looking", len(photos)):
+        try:
+            pixels = decode_image(graded.picture(clones), spec.preprocessing)
+        except DataError as error:
+            raise typer.BadParameter(str(error)) from error
+        (bare,), _ = inference.see(pixels[None], [Options()])
+        assert bare.vector is not None
+        for context in ("", *graded.contexts):
+            sight = replace(bare, context=context)
+            own = scored(
+                inference.own_phrases(sight, Options()), lambda text: embed([text])[0].numpy(), bare.vector
+            )
+            facts = perceiver.facts(replace(sight, phrases=own), None, pixels, False)
+            found += examples(graded, facts, sight.decoding.beams, calibration)
+    fitted = fit_judge(found)
+    (out / "judge.json").write_text(fitted.model_dump_json(indent=2) + "\n", "utf-8", newline="\n")
+    for question in fitted.root:
+        count = len({one.key for one in found if one.question == question})
+        typer.echo(f"{question}: AUC {held_out_auc(found, question):.2f} on {count} grades")
+
+
+def _cached_texts(cache: Path, spec: ClipSpec) -> Embed:
+    features, embedder = (
+        FeatureCache(cache, spec, "fast", _GRID_SIDE),
+        Embedder(spec, ClipStore(), Hardware.choose()),
+    )
+
+    def embed(texts: Sequence[str]) -> Tensor:
+        embedder.fill(features, texts)
+        return features.texts(texts, _CPU)
+
+    return embed
 
 
 def _photo_encoder(spec: ClipSpec) -> Callable[[bytes], ImageFeatures]:

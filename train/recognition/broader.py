@@ -1,6 +1,6 @@
 """The everyday broader terms of each word that names a thing, from WordNet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from unicap.train.keywords.wordnet import WordNet
 
@@ -52,8 +52,11 @@ _OWN = {
 }
 
 
-def broader_lines(words: Iterable[str], wordnet: WordNet) -> Iterator[str]:
-    """A word and its terms with tabs between, the nearest first. An = marks a term that means the same."""
+def broader_lines(words: Iterable[str], wordnet: WordNet, things: Collection[str] = ()) -> Iterator[str]:
+    """A word and its terms with tabs between, the nearest first. An = marks a term that means the same.
+
+    Each of `things` gets a line even if WordNet lacks it.
+    """
     entries = (" ".join(entry.split()).partition(":") for entry in _TERMS.split(","))
     # The broadest words, such as "animal", are not filed with the things.
     senses = (
@@ -70,3 +73,5 @@ def broader_lines(words: Iterable[str], wordnet: WordNet) -> Iterator[str]:
             )
             found = ("=" * (one == sense) + terms[one] for one in above if terms[one] != word)
             yield "\t".join([word, *dict.fromkeys(found)])
+        elif word in things:
+            yield word

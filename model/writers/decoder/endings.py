@@ -32,6 +32,8 @@ def without_invented_ending(caption: str, facts: Facts, options: Options, strict
         phrases = [prefix, *filter(None, split_phrases(rest))]  # The prefix is a caption already.
         is_guess = not seen.things.objects_in(prefix.split()[-1])
     asked = [prefix, *options.keyword, facts.subject.word if facts.subject and not prefix else ""]
+    if options.avoid:  # The head does not expect the broader term that stands for an avoided word.
+        asked += [tag.word for tag in facts.tags]
     reach = max(
         caption.lower().find(one.lower()) + len(one) for one in asked if one.lower() in caption.lower()
     )

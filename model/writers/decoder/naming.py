@@ -37,6 +37,8 @@ def with_name(draft: Draft, facts: Facts) -> Draft | None:
         return _before_goods(draft, name, found.goods)
     if name.name in draft.text:  # It was a keyword too.
         return draft
+    if name.group != "landmark" and name.name.split()[0].lower() in draft.text.lower().split()[1:]:
+        return None  # "A Lego figure" says more than "LEGO bricks".
     if name.group in ("landmark", "artwork"):
         return _with_landmark(draft, name, facts.scene.light if name.group == "landmark" else "", facts.seen)
     if name.article in ("a", "an"):  # The name is the thing's own: "an iPhone".
