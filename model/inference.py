@@ -25,8 +25,9 @@ from unicap.model.runtime.cuda_graphs import decoding_stream
 from unicap.model.runtime.hardware import Hardware
 from unicap.model.runtime.precision import convert_matrices
 from unicap.model.search.generator import Generator
-from unicap.model.text.avoiding import in_broader_terms, is_avoided
+from unicap.model.text.avoiding import in_broader_terms, is_avoided, keeps
 from unicap.model.text.context import told_stems
+from unicap.model.text.english import singular
 from unicap.model.text.noun_phrases import stems
 from unicap.model.writers.voice import Voice
 
@@ -123,12 +124,13 @@ class Inference:
             if terms := self._recognizer.tagger.stand_ins(one.avoid, keywords[row]):
                 own = slice(row, row + 1)
                 laxer = one.model_copy(
-                    update={"avoid": tuple(word for word in one.avoid if word not in terms)}
+                    update={"avoid": tuple(word for word in one.avoid if singular(word) not in terms)}
                 )
                 alone = ImageFeatures(features.grid[own], features.vector[own])
                 (free,) = self.generator.generate(alone, prompts[own], [laxer], holdback[own])
                 beams = (replace(beam, caption=in_broader_terms(beam.caption, terms)) for beam in free.beams)
-                if allowed := tuple(beam for beam in beams if not is_avoided(beam.caption, one.avoid)):
+                whole = (beam for beam in beams if keeps(beam.caption, one.prefix, one.keyword))
+                if allowed := tuple(beam for beam in whole if not is_avoided(beam.caption, one.avoid)):
                     decodings[row] = replace(decodings[row], beams=allowed)
         return decodings
 

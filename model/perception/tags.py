@@ -11,6 +11,7 @@ from unicap.model.contract.reply import Keyword, Tag
 from unicap.model.contract.things import Seen
 from unicap.model.perception import thresholds
 from unicap.model.text.avoiding import is_avoided
+from unicap.model.text.english import singular
 
 MOST_TAGS = 15
 KEYWORDS_WEIGHED = 24
@@ -73,10 +74,10 @@ class Tagger:
         """The broader term of each avoided word that the picture seems to show."""
         shown = ", ".join(term for one in keywords for term in (one.word, *self.broader(one.word)))
         return {
-            word: term
+            singular(word): term
             for word in avoid
             if is_avoided(shown, (word,))
-            for term in reversed(self.broader(word.lower()))
+            for term in reversed(self.broader(singular(word.lower())) or self.broader(word.lower()))
             if not is_avoided(term, avoid)
         }
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from unicap.model.text.english import indefinite, plural
+from unicap.model.text.english import indefinite, plural, singular
 from unicap.model.text.sentences import FUNCTION_WORDS
 
 _LEAST_PART = 3  # Letters in each half of a compound.
@@ -16,11 +16,13 @@ _SECOND_HALVES = "bag|ball|board|boat|brush|cake|case|cycle|dog|light|paste|phon
 
 @lru_cache(maxsize=256)
 def avoided_forms(avoid: tuple[str, ...]) -> tuple[str, ...]:
-    """Each word, its plural, and a compound whether it is written as one word or as two."""
+    """Each word, in either number, and a compound whether it is written as one word or as two."""
     spellings = [spelling for word in avoid for spelling in (word, *_compounds(word))]
     nouns = [word for word in spellings if word.lower() not in FUNCTION_WORDS]
     return tuple(
-        dict.fromkeys([*spellings, *(form for word in nouns for form in (f"{word}s", plural(word)))])
+        dict.fromkeys(
+            [*spellings, *(form for word in nouns for form in (f"{word}s", plural(word), singular(word)))]
+        )
     )
 
 
@@ -40,6 +42,11 @@ def in_broader_terms(text: str, terms: Mapping[str, str]) -> str:
             said = said.capitalize() if found[0][0].isupper() else said
             text = text[: found.start()] + said + text[found.end() :]
     return text
+
+
+def keeps(text: str, prefix: str | None, keywords: Sequence[str]) -> bool:
+    """Whether the caller's own words have outlasted `in_broader_terms`."""
+    return all(word in text for word in keywords) and text.startswith(" ".join((prefix or "").split()))
 
 
 def _compounds(word: str) -> Sequence[str]:

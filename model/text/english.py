@@ -26,6 +26,15 @@ def plural(word: str) -> str:
 
 
 @lru_cache(maxsize=4096)
+def singular(word: str) -> str:
+    """The reverse of `plural`."""
+    from pluralizer import Pluralizer
+
+    before, space, last = word.rpartition(" ")
+    return f"{before}{space}{Pluralizer().singular(last)}"  # type: ignore[no-untyped-call]
+
+
+@lru_cache(maxsize=4096)
 def article(phrase: str) -> str:
     """The indefinite article that suits it."""
     plain = unicodedata.normalize("NFD", phrase).lstrip("\"'(“‘")  # noqa: RUF001

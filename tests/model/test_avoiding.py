@@ -1,6 +1,6 @@
 import pytest
 
-from unicap.model.text.avoiding import in_broader_terms, is_avoided
+from unicap.model.text.avoiding import in_broader_terms, is_avoided, keeps
 
 TERMS = {"zebra": "animal", "dog": "animal", "bus": "vehicle", "pizza": "food"}
 
@@ -18,6 +18,17 @@ TERMS = {"zebra": "animal", "dog": "animal", "bus": "vehicle", "pizza": "food"}
 )
 def test_a_subject_gives_way_to_its_broader_term_where_that_reads_well(text, expected):
     assert in_broader_terms(text, TERMS) == expected
+
+
+def test_a_plural_rules_out_its_singular():
+    assert is_avoided("Two cup of coffee.", ("cups",))
+
+
+def test_a_broader_term_may_not_take_the_callers_words():
+    text = in_broader_terms("A New York pizza on a table.", TERMS)
+    assert keeps(text, None, ["table"])
+    assert not keeps(text, None, ["New York"])
+    assert not keeps(in_broader_terms("A large pizza.", TERMS), "A large", [])
 
 
 @pytest.mark.parametrize("avoided", ["surfboard", "surf board", "Surf-Board"])

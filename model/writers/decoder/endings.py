@@ -34,6 +34,8 @@ def without_invented_ending(caption: str, facts: Facts, options: Options, strict
     asked = [prefix, *options.keyword, facts.subject.word if facts.subject and not prefix else ""]
     if options.avoid:  # The head does not expect the broader term that stands for an avoided word.
         asked += [tag.word for tag in facts.tags]
+    if options.avoid:  # The head expects "bus", and so would doubt the "vehicle" that stands for it.
+        asked += [tag.word for tag in facts.tags if not seen.things.objects_in(tag.word)]
     reach = max(
         caption.lower().find(one.lower()) + len(one) for one in asked if one.lower() in caption.lower()
     )
