@@ -1,6 +1,8 @@
 """Every bar and weight that the writers use, with how it was set."""
 
-USABLE = 0.65  # A draft that is less likely to be fit to publish is marked for review.
+# Under this chance of being fit to publish, a draft is marked for review. At 0.65, fewer than a
+# third of the graphics in `train/graphics/verdicts.jsonl` pass, with each repository left out of the fit.
+USABLE = 0.6
 
 # The choice among a photo's candidates. The judge's weights are fitted, and these were chosen beside them, by
 # reading captions of the everyday set's tuning part (model-labelled).

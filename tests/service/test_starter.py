@@ -192,5 +192,11 @@ def test_every_setting_is_documented():
 
 
 def test_what_ships_is_within_its_size():
-    for folder, mebibytes in (("starter", 48), ("extras", 24)):
-        assert sum(path.stat().st_size for path in (ROOT / "model" / folder).rglob("*")) <= mebibytes * 2**20
+    def mebibytes(*folders):
+        return (
+            sum(path.stat().st_size for one in folders for path in (ROOT / "model" / one).rglob("*")) / 2**20
+        )
+
+    assert mebibytes("starter") <= 48
+    assert mebibytes("starter", "extras/recognition", "extras/graphics") <= 64  # All that a caption needs.
+    assert mebibytes("starter", "extras") <= 72
