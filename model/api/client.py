@@ -11,27 +11,22 @@ import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.dataclasses import dataclass
 
-from unicap.model.api.pacing import BusyError, Retry, Window, retry_after
+from unicap.model.api.pacing import BusyError, Retry, Window
 from unicap.model.contract.errors import OptionError, UnicapError
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import CaptionReply
+from unicap.model.runtime.http import UNUSABLE_PROXY, base_url, bearer, retry_after
 from unicap.model.scoring.schema import Candidates, Embedding, Scores
 
 Body = TypeVar("Body")
 
-__all__ = ["Client", "Failure", "Retry", "Served", "base_url", "bearer", "caption_in_order"]
+__all__ = ["Client", "Failure", "Retry", "Served", "caption_in_order"]
 
 _BUSY = (429, 502, 503)  # 502 is a proxy's word for a service that is restarting.
 _BAD_IMAGE = (400, 413, 415)
 _UNLUCKY = (408, 500, 504)  # The image's fault or the moment's; a few tries tell which.
 _TRIES = 3
 _LATE = 504
-
-# It stands in for httpx's own message, which may quote the proxy's password.
-UNUSABLE_PROXY = (
-    "The proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY cannot be used. Correct it, or set NO_PROXY='*'. "
-    "A socks5:// proxy needs `pip install httpx[socks]`."
-)
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,7 @@ class _Limits(BaseModel):
     max_image_bytes: int
     max_images: int
     timeout_seconds: float
+    writer_seconds: float = 0
 
 
 class _Encoder(BaseModel):
@@ -58,6 +54,7 @@ class Served(BaseModel):
     styles: list[str]
     encoder: _Encoder
     limits: _Limits
+    writer: str | None = None
 
 
 class Client:
@@ -84,7 +81,8 @@ class Client:
             return _read(await self._send("/model"), Served)
 
         served = await self._retry(ask)
-        self._seconds = served.limits.timeout_seconds + 30  # So that the service's own deadline comes first.
+        # So that the service's own deadlines come first.
+        self._seconds = served.limits.timeout_seconds + served.limits.writer_seconds + 30
         return served
 
     async def caption(self, image: bytes, options: Options) -> CaptionReply | Failure:
@@ -128,7 +126,7 @@ class Client:
                 tries += 1
         finally:
             self._window.finished(request)
-        if response.status_code in _BAD_IMAGE + _UNLUCKY:
+        if response.status_code in _BAD_IMAGE + _UNLUCKY or _is_the_writers(response):
             return _failure(response)
         return _read(response, kind)
 
@@ -195,25 +193,6 @@ def caption_in_order(
             runner.run(close())
 
 
-def base_url(url: str) -> httpx.URL:
-    refusal = UnicapError(f"--url {url} is not an address. Write it as http://host:port.")
-    try:
-        base = httpx.URL((url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/caption"))
-    except (httpx.InvalidURL, UnicodeError) as error:
-        raise refusal from error
-    if base.scheme not in ("http", "https") or not base.host or not 0 <= (base.port or 0) <= 65535:
-        raise refusal
-    return base
-
-
-def bearer(api_key: str | None) -> dict[str, str]:
-    if not (key := (api_key or "").strip()):
-        return {}
-    if not (key.isascii() and key.isprintable()):
-        raise UnicapError("The API key has characters that HTTP cannot carry. Copy it again.")
-    return {"Authorization": f"Bearer {key}"}
-
-
 async def _once(image: bytes) -> AsyncIterator[bytes]:
     """httpx keeps a request in a reference cycle. A body of plain bytes would stay there until collected."""
     yield image
@@ -235,6 +214,11 @@ def _read(response: httpx.Response, kind: type[Body]) -> Body:
         raise UnicapError(
             f"{host} did not answer {response.url.path} as unicap does (status {status}). Check --url."
         ) from error
+
+
+def _is_the_writers(response: httpx.Response) -> bool:
+    """Asking again would be paid for, and would end the same way."""
+    return response.is_error and _failure(response).code == "writer_failed"
 
 
 def _failure(response: httpx.Response) -> Failure:

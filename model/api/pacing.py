@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
@@ -23,11 +23,6 @@ class BusyError(UnicapError):
     def __init__(self, detail: str, retry_after: float = 1) -> None:
         super().__init__(detail)
         self.retry_after = retry_after
-
-
-def retry_after(headers: Mapping[str, str]) -> int:
-    asked = headers.get("Retry-After", "")
-    return int(asked) if asked.isdecimal() else 1
 
 
 class Retry:
