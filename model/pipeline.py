@@ -1,6 +1,6 @@
 """One picture's way to its reply: perceive, write, assemble.
 
-The service, its commands and evaluation share it. Nothing here needs PyTorch. The two slow steps are
+The service, its commands and evaluation share it. Nothing here needs PyTorch. The slow steps are
 handed in, so each caller decides where they run.
 """
 
@@ -19,6 +19,8 @@ from unicap.model.perception.text.private import without_secrets
 from unicap.model.writers.choice import write
 from unicap.model.writers.detailed import describe_in_detail
 from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.remote.choice import Opinion, SecondWriter, check_wishes
+from unicap.model.writers.remote.writer import Consultation
 from unicap.model.writers.thresholds import USABLE
 from unicap.model.writers.voice import Voice
 from unicap.model.writers.wishes import framed, split_frame
@@ -32,8 +34,13 @@ Read = Callable[[bool], Awaitable[Lines | None]]
 class Pipeline:
     def __init__(self, voice: Voice) -> None:
         self._voice, self._perceiver, self._calibration = voice, Perceiver(), Calibration.shipped()
+        self._second = SecondWriter(voice)
 
-    async def caption(self, pixels: Pixels, options: Options, see: See, read: Read) -> CaptionReply:
+    async def caption(
+        self, pixels: Pixels, asked: Options, see: See, read: Read, consultation: Consultation | None = None
+    ) -> CaptionReply:
+        check_wishes(asked, has_writer=consultation is not None)
+        options = asked.for_fast_caption
         frame, options = split_frame(options) if self._voice.composes(options) else ("", options)
         mode, lines = "never" if options.region else options.read_text, None
         if mode != "never" and self._voice.way(options).copies_print:
@@ -46,7 +53,13 @@ class Pipeline:
                 lines = await read(need == "helps")
         facts = self._perceiver.facts(sight, lines, pixels, options.detailed) if sight.evidence else None
         drafts = write(facts, sight.decoding.beams, options, self._voice, self._calibration)
-        return self._assemble(_distinct(drafts, options.n), facts, sight, lines or (), frame, options)
+        ranked, opinion = _distinct(drafts, options.n), Opinion()
+        if consultation and self._second.takes(asked, _is_doubtful(ranked[0])):
+            fast = framed(frame, ranked[0].text, options)
+            opinion = await self._second.opinion(fast, facts, lines, asked, consultation)
+        return self._assemble(
+            ranked, opinion, facts, sight, lines or opinion.lines or (), frame, options, asked
+        )
 
     async def _see_with_print(self, pixels: Pixels, options: Options, see: See, lines: Lines) -> Sight:
         """A style that copies print gives the decoder the picture's text as its keywords."""
@@ -59,18 +72,25 @@ class Pipeline:
     def _assemble(
         self,
         drafts: list[Draft],
+        opinion: Opinion,
         facts: Facts | None,
         sight: Sight,
         lines: Lines,
         frame: str,
         options: Options,
+        asked: Options,
     ) -> CaptionReply:
         best, *others = drafts
         caption, details = (
             describe_in_detail(best, facts, options) if facts and facts.colours else (best.text, None)
         )
+        caption, tags = framed(frame, caption, options), facts.tags if facts else ()
+        reliability = self._calibration.reliability(best, facts) if facts else None
+        if opinion.draft:  # The fast captions become its alternatives, if they answer the same request.
+            best, others = opinion.draft, [] if asked.needs_writer else drafts[: options.n - 1]
+            caption, details, reliability = best.text, None, best.reliability
         return CaptionReply(
-            caption=framed(frame, caption, options),
+            caption=caption,
             style=sight.decoding.style,
             confidence=best.confidence,
             keywords=sight.decoding.keywords,
@@ -83,12 +103,19 @@ class Pipeline:
             text=tuple(
                 TextLine(one.text, frame_of(lines).in_picture(one.box), one.confidence) for one in lines
             ),
-            tags=facts.tags if facts else (),
-            reliability=self._calibration.reliability(best, facts) if facts else None,
-            review=best.usable is None or best.usable < USABLE,
+            tags=tags if opinion.tags is None else opinion.tags,
+            reliability=reliability,
+            review=_is_doubtful(best) or opinion.outcome == "failed",
+            written_by="writer" if opinion.draft else "fast",
+            writer_outcome=opinion.outcome,
+            language=asked.language if opinion.draft else "en",
             details=details,
             vector_bytes=None if sight.vector is None else sight.vector.tobytes(),
         )
+
+
+def _is_doubtful(draft: Draft) -> bool:
+    return draft.usable is None or draft.usable < USABLE
 
 
 def _distinct(drafts: Iterable[Draft], count: int) -> list[Draft]:

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from unicap.model.contract.errors import UnicapError
+from unicap.model.runtime.http import base_url
 
 MIB = 2**20
 
@@ -49,6 +50,31 @@ class ModelSettings(BaseSettings):
     timeout: float = Field(
         30, gt=0, description="Seconds from a finished upload to its answer; past it, 504."
     )
+    writer_url: str | None = Field(
+        None, description="An OpenAI-compatible server, as in http://host:port/v1. Pictures are sent there."
+    )
+    writer_model: str | None = Field(None, validate_default=True, description="Its name for the large model.")
+    writer_api_key: SecretStr | None = Field(None, description="Its key, if it wants one.")
+    writer_timeout: float = Field(60, gt=0, description="Seconds that the writer has for one picture.")
+    writer_concurrency: int = Field(4, ge=1, description="Pictures that each worker has with the writer.")
+    writer_queue: int = Field(64, ge=1, description="Pictures with the writer or waiting for it.")
+
+    @field_validator("writer_url")
+    @classmethod
+    def _is_an_address(cls, url: str | None) -> str | None:
+        if url:
+            try:
+                base_url(url)
+            except UnicapError:
+                raise ValueError("write it as http://host:port/v1") from None
+        return url or None
+
+    @field_validator("writer_model")
+    @classmethod
+    def _goes_with_an_address(cls, model: str | None, others: ValidationInfo) -> str | None:
+        if "writer_url" in others.data and bool(model) != bool(others.data["writer_url"]):
+            raise ValueError("a writer needs both this and --writer-url")
+        return model or None
 
 
 class Settings(ModelSettings):

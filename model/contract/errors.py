@@ -63,3 +63,27 @@ class GpuLostError(EncoderError):
 
 class DataError(UnicapError):
     """A caption file, a recipe or a cache that cannot be used."""
+
+
+class WriterError(UnicapError):
+    """The user's own large model gave no caption of this picture."""
+
+
+class WriterRejectedError(WriterError):
+    """It answered, and the answers failed the checks."""
+
+
+class WriterSetupError(WriterError):
+    """Its address, its model's name or its key is wrong, so no picture would fare better."""
+
+
+class WriterBusyError(WriterError):
+    """It may answer later. `retry_after` is in seconds, and is None unless the server itself said so."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class WriterFullError(WriterBusyError):
+    """Too many pictures are waiting for it."""

@@ -1,5 +1,6 @@
 """What a caller may choose about a caption. Every front validates through this one model."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, TypeVar
 
@@ -10,9 +11,10 @@ from unicap.model.contract.option_errors import option_error
 
 MAX_BEAM_SIZE = 8
 CHOSEN_AMONG = 4  # Beams, by default, where a composer chooses among them.
-MAX_TOKENS = 60
+MAX_TOKENS, USUAL_TOKENS = 60, 30
 MAX_REGIONS = 8
 MAX_CONTEXT = 2000
+MAX_INSTRUCTIONS = 2000
 _LEAST_SIDE = 0.005  # About one pixel of the encoder's input.
 
 M = TypeVar("M", bound=BaseModel)
@@ -27,7 +29,9 @@ class Options(BaseModel):
         None, ge=1, le=MAX_BEAM_SIZE, description="1 is greedy search. By default 3 or 4, and 8 for regions."
     )
     n: int = Field(1, ge=1, le=MAX_BEAM_SIZE, description="Captions wanted: the best and n - 1 alternatives.")
-    max_tokens: int = Field(30, ge=1, le=MAX_TOKENS, description="The longest caption, in BPE tokens.")
+    max_tokens: int = Field(
+        USUAL_TOKENS, ge=1, le=MAX_TOKENS, description="The longest caption, in BPE tokens."
+    )
     prefix: str | None = Field(None, max_length=200, description="Words that the caption begins with.")
     keyword: tuple[Phrase, ...] = Field((), max_length=5, description="Words that the caption should use.")
     avoid: tuple[Phrase, ...] = Field((), max_length=32, description="Words that must not appear.")
@@ -48,6 +52,27 @@ class Options(BaseModel):
         max_length=MAX_CONTEXT,
         description="What you know of it: its file name, a heading, a title.",
     )
+    writer: Literal["never", "doubtful", "always"] | None = Field(
+        None, description="Which pictures go to the large model; if one is set, doubtful by default."
+    )
+    language: str = Field("en", max_length=35, description="A BCP 47 tag. All but English need a writer.")
+    instructions: str | None = Field(
+        None, max_length=MAX_INSTRUCTIONS, description="Anything else that you want of the writer."
+    )
+
+    @field_validator("language")
+    @classmethod
+    def _as_usually_written(cls, tag: str) -> str:
+        pattern = r"([a-z]{2,3})(-[a-z]{4})?(-[a-z]{2}|-[0-9]{3})?((?:-[a-z0-9]{1,8})*)"
+        if not (parts := re.fullmatch(pattern, tag.strip().lower().replace("_", "-") or "en")):
+            raise ValueError("give a BCP 47 tag, such as de, pt-BR or zh-Hant")
+        language, script, region, rest = parts.groups("")
+        return language + script.title() + region.upper() + rest
+
+    @field_validator("instructions")
+    @classmethod
+    def _none_if_blank(cls, text: str | None) -> str | None:
+        return (text or "").strip() or None
 
     @field_validator("region", mode="before")
     @classmethod
@@ -85,6 +110,23 @@ class Options(BaseModel):
         # A wide beam helps regions, and costs little beside their encoder passes.
         size = self.beam_size or (MAX_BEAM_SIZE if self.region else 3)
         return self.n if self.temperature else max(size, self.n)
+
+    @property
+    def is_english(self) -> bool:
+        return self.language.partition("-")[0] == "en"
+
+    @property
+    def needs_writer(self) -> bool:
+        """Whether the fast caption would be no answer at all."""
+        return not self.is_english or self.instructions is not None
+
+    @property
+    def for_fast_caption(self) -> "Options":
+        """Without what is meant for the writer alone, such as a prefix in another language."""
+        if not (self.writer or self.instructions or self.language != "en"):
+            return self
+        names = ["writer", "language", "instructions", *["prefix", "keyword", "avoid"] * self.needs_writer]
+        return self.model_copy(update={name: Options.model_fields[name].default for name in names})
 
     @property
     def steers(self) -> bool:

@@ -12,6 +12,7 @@ from unicap.model.contract.boxes import Box
 
 Rounded = Annotated[float, PlainSerializer(lambda value: round(value, 3), float, when_used="json")]
 Kind = Literal["photo", "illustration", "screenshot", "chart", "diagram", "document", "logo", "other"]
+WriterOutcome = Literal["kept", "outscored", "rejected", "failed"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class CaptionReply(BaseModel, frozen=True):
     tags: tuple[Tag, ...] = Field((), description="Things that are there, with their broader terms.")
     reliability: Rounded | None = Field(None, description="The chance that the caption holds nothing false.")
     review: bool = Field(True, description="Whether the caption is likely to be false or to say too little.")
+    written_by: Literal["fast", "writer"] = Field("fast", description="`writer` is the server's large model.")
+    writer_outcome: WriterOutcome | None = Field(
+        None, exclude_if=lambda outcome: not outcome, description="What came of it, if the writer was asked."
+    )
+    language: str = Field("en", description="Of the caption and the tags, as a BCP 47 tag.")
     details: tuple[Detail, ...] | None = Field(
         None, exclude_if=lambda parts: parts is None, description="With `detailed`, the parts described."
     )

@@ -1,6 +1,7 @@
 """What makes a run's captions and vectors: the service's core in this process, or a service behind a URL."""
 
 import math
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ import numpy as np
 from unicap.model.api.client import Client, Failure, Served
 from unicap.model.api.pacing import BusyError, Retry
 from unicap.model.contract.arrays import Floats
-from unicap.model.contract.errors import EncoderError, GpuLostError, OptionError
+from unicap.model.contract.errors import EncoderError, GpuLostError, OptionError, WriterSetupError
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import CaptionReply
 from unicap.model.scoring.schema import Candidates, Scores
+from unicap.model.writers.remote.choice import check_wishes
 from unicap.service.core.errors import as_service_error
 from unicap.service.settings import ModelSettings
 
@@ -36,6 +38,7 @@ class Backend(Protocol):
 
     capacity: Capacity
     encoder: str  # Its label.
+    writer: str | None  # The large model's name, if one is set.
 
     async def check(self, options: Options) -> None: ...
 
@@ -65,8 +68,9 @@ async def local_backend(
     )
 
     # One full batch running on each worker, and another decoded and waiting for it.
-    in_flight = in_flight or 2 * engine.workers * engine.max_batch_size
+    in_flight = in_flight or max(2 * engine.workers * engine.max_batch_size, settings.writer_concurrency)
     unbounded = {"max_queue": in_flight, "max_images": in_flight, "timeout": math.inf}
+    unbounded |= {"writer_queue": sys.maxsize, "max_queue_bytes": sys.maxsize}
     service = CaptionService(settings.model_copy(update=unbounded))
     async with service.running(engine):
         yield _Local(engine, service, Capacity(in_flight, settings.max_image_bytes), retry)
@@ -76,8 +80,10 @@ class _Remote:
     def __init__(self, client: Client, served: Served, in_flight: int | None) -> None:
         self._client, self._styles, self.encoder = client, served.styles, served.encoder.name
         self.capacity = Capacity(in_flight or served.limits.max_images, served.limits.max_image_bytes)
+        self.writer = served.writer
 
     async def check(self, options: Options) -> None:
+        check_wishes(options, has_writer=self.writer is not None)
         if options.style is not None and options.style not in self._styles:
             choices = ", ".join(self._styles)
             raise OptionError(f"There is no style {options.style!r}. Choose one of: {choices}.")
@@ -97,9 +103,11 @@ class _Local:
     def __init__(self, engine: "Engine", service: "CaptionService", capacity: Capacity, retry: Retry) -> None:
         self._engine, self._service, self._retry = engine, service, retry
         self.capacity, self.encoder = capacity, engine.info.encoder.name
+        self.writer = service.settings.writer_model
 
     async def check(self, options: Options) -> None:
-        self._engine.check(options)
+        check_wishes(options, has_writer=self.writer is not None)
+        self._engine.check(options.for_fast_caption)
 
     async def caption(self, image: bytes, options: Options) -> CaptionReply | Failure:
         answer = await self._ask(lambda: self._service.caption(image, options))
@@ -121,7 +129,7 @@ class _Local:
             except Exception as error:
                 if self._engine.failure:  # No image's fault, and no later one would fare better.
                     raise GpuLostError(f"{self._engine.failure} Run the command again.") from None
-                if type(error) is EncoderError:  # Its files are missing or damaged; waiting will not help.
+                if type(error) in (EncoderError, WriterSetupError):  # Waiting will not help.
                     raise
                 failure = as_service_error(error)
                 if failure.fault.retry_after:

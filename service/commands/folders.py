@@ -23,6 +23,7 @@ SOME_FAILED, STOPPED = 1, 2
 MODEL_FLAGS = """
     model device precision triton_url clip_dir threads max_batch_size
     max_image_bytes max_pixels decode_memory_bytes
+    writer_url writer_model writer_timeout writer_concurrency
 """.split()
 
 Paths = Annotated[

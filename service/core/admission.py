@@ -74,7 +74,7 @@ class Hold:
 class Admission:
     """For the event loop's thread only. `tally` gives the count of that name."""
 
-    TALLIES = ("queue", "costly", "reading", "bytes")
+    TALLIES = ("queue", "costly", "reading", "bytes", "writing", "writing_bytes")
 
     def __init__(self, settings: ModelSettings, tally: Callable[[str], Tally] = lambda _: Tally()) -> None:
         self._settings, later = settings, "Try again in a moment"
@@ -86,6 +86,10 @@ class Admission:
             tally("reading"), 0, f"Too many pictures are waiting to be read. {later}, or set read_text=never."
         )
         self.bytes = Limit(tally("bytes"), settings.max_queue_bytes, f"Too many bytes are queued. {later}.")
+        # So does one that waits for the writer. Those hold only a part of the bytes, for the same reason.
+        refusal = f"Too many pictures are waiting for the writer. {later}."
+        self.writing = Limit(tally("writing"), settings.writer_queue, refusal)
+        self.writing_bytes = Limit(tally("writing_bytes"), settings.max_queue_bytes // 2, refusal)
         self.large_uploads = 0  # How many have ended.
 
     def open(self, default_queue: int) -> None:

@@ -19,6 +19,7 @@ class Limits(BaseModel):
     max_beam_size: int
     max_tokens: int
     timeout_seconds: float
+    writer_seconds: float  # How much longer a picture that goes to the writer may take.
 
 
 class _Model(BaseModel):
@@ -31,6 +32,7 @@ class _Model(BaseModel):
 
 class ModelInfo(_Model):
     limits: Limits
+    writer: str | None  # The large model's name, if one is set.
 
 
 class EngineInfo(_Model):

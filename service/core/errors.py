@@ -28,6 +28,8 @@ class Fault(Enum):
     QUEUE_FULL = ("queue_full", 429, "RESOURCE_EXHAUSTED")
     CLIENT_GONE = ("client_gone", 499, "CANCELLED")
     INTERNAL = ("internal", 500, "INTERNAL")
+    WRITER_FAILED = ("writer_failed", 502, "FAILED_PRECONDITION")
+    WRITER_UNAVAILABLE = ("writer_unavailable", 503, "UNAVAILABLE")
     NOT_READY = ("not_ready", 503, "UNAVAILABLE")
     DEADLINE_EXCEEDED = ("deadline_exceeded", 504, "DEADLINE_EXCEEDED")
 
@@ -37,7 +39,7 @@ class Fault(Enum):
     @property
     def retry_after(self) -> int | None:
         """Seconds to wait, where the same request may then succeed."""
-        return 1 if self in (Fault.QUEUE_FULL, Fault.NOT_READY) else None
+        return 1 if self in (Fault.QUEUE_FULL, Fault.NOT_READY, Fault.WRITER_UNAVAILABLE) else None
 
 
 class ServiceError(errors.UnicapError):
@@ -62,6 +64,9 @@ _FAULTS = (
     (errors.OptionError, Fault.BAD_PARAMETER),
     (errors.EncoderBusyError, Fault.QUEUE_FULL),
     (errors.EncoderError, Fault.NOT_READY),
+    (errors.WriterFullError, Fault.QUEUE_FULL),
+    (errors.WriterBusyError, Fault.WRITER_UNAVAILABLE),
+    (errors.WriterError, Fault.WRITER_FAILED),
 )
 
 

@@ -31,11 +31,17 @@ class _Gauges(Collector):
 
     queue_depth: Callable[[], float] = float
     queue_bytes: Callable[[], float] = float
+    writer_queue_depth: Callable[[], float] = float
     ready: Callable[[], float] = float
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         yield GaugeMetricFamily("unicap_queue_depth", "Images accepted and not answered.", self.queue_depth())
         yield GaugeMetricFamily("unicap_queue_bytes", "Uploaded bytes being held.", self.queue_bytes())
+        yield GaugeMetricFamily(
+            "unicap_writer_queue_depth",
+            "Images with the writer or waiting for it.",
+            self.writer_queue_depth(),
+        )
         yield GaugeMetricFamily("unicap_ready", "1 while the service can caption.", self.ready())
 
 
@@ -56,6 +62,11 @@ class Metrics:
         self.errors = Counter(
             "unicap_errors", "Failed requests, and failed images within others.", ["code"], registry=registry
         )
+        counter = partial(Counter, registry=registry)
+        self.writer_sent = counter("unicap_writer_sent", "Images sent to the writer.")
+        self.writer_rejected = counter("unicap_writer_rejected", "Answers that failed a check.", ["reason"])
+        self.writer_failed = counter("unicap_writer_failed", "Images that got no answer.", ["reason"])
+        self.writer_tokens = counter("unicap_writer_tokens", "As the writer counts them.", ["kind"])
         for fault in Fault:
             self.errors.labels(fault.code)  # A series that starts at zero lets rate() see its first error.
 

@@ -1,12 +1,13 @@
-"""One image's way through the service: admit it, decode it, and give the pipeline an engine and a reader."""
+"""One image's way through the service: admit it, decode it, and give the pipeline its slow steps."""
 
 import asyncio
 import io
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -20,6 +21,7 @@ from unicap.model.perception.text.reader import READING_SIDE, TextReader
 from unicap.model.pipeline import Lines, Pipeline
 from unicap.model.runtime.cores import available_cores
 from unicap.model.scoring.schema import Candidates, Embedding, Scores
+from unicap.model.writers.remote.choice import check_wishes
 from unicap.service.core import jobs
 from unicap.service.core.admission import Admission, Hold
 from unicap.service.core.decoding import Decoders
@@ -29,10 +31,14 @@ from unicap.service.core.metrics import Metrics, Timings
 from unicap.service.core.reading import Read, Reading
 from unicap.service.settings import ModelSettings
 
+if TYPE_CHECKING:
+    from unicap.service.core.writing import Writing
+
 _USUAL = Options()
 _REMEMBERED_OPTIONS = 1024
 _MOST_READING_THREADS = 4
-_PREVIEW_SIDE = 1024
+_PREVIEW_SIDE = _WRITER_SIDE = 1024
+_SCORED_CHARACTERS = 1000
 _READING_SHARE = 0.75  # Of the time that a photo has left. The rest is for captioning it without its text.
 
 
@@ -67,6 +73,12 @@ class CaptionService:
         self._read = read or TextReader(min(cores, _MOST_READING_THREADS)).read
         self._engine: jobs.JobRunner | None = None
         self._accepted: set[Options] = set()
+        self._writing: Writing | None = None
+        if settings.writer_url:
+            from unicap.service.core import writing  # The SDK takes a second to import.
+
+            self._writing = writing.Writing(settings, admission, self.metrics)
+        self.metrics.gauges.writer_queue_depth = lambda: admission.writing.tally.total
         self.metrics.gauges.queue_depth = lambda: admission.queue.tally.total + admission.reading.tally.total
         self.metrics.gauges.queue_bytes = lambda: admission.bytes.tally.total
         self.metrics.gauges.ready = lambda: self.why_not_ready() is None
@@ -78,7 +90,8 @@ class CaptionService:
             self._pipeline = Pipeline(engine.info.voice)
             self._engine, self._reading = engine, Reading(self._read, self.admission.reading)
             try:
-                yield
+                async with self._writing.running(engine, self.draining) if self._writing else nullcontext():
+                    yield
             finally:
                 self._engine = None
                 self._decoders.close()
@@ -88,6 +101,8 @@ class CaptionService:
         """Every refusal that needs no image, so that a front can give it before the upload."""
         if problem := self.info.problem:
             raise ServiceError(Fault.NOT_READY, problem)
+        check_wishes(options, has_writer=self._writing is not None)
+        options = options.for_fast_caption
         options = options.model_copy(update={"context": None}) if options.context else options  # Any will do.
         if options is not _USUAL and options not in self._accepted:
             await self._loaded().run(jobs.CheckJob(options))
@@ -99,8 +114,8 @@ class CaptionService:
 
     async def caption(self, image: bytes, options: Options) -> Answer:
         await self.check(options)
-        with self.admission.queue.hold() as place, self.admission.costly.hold(_is_costly(options)):
-            return await self._caption(image, options, place)
+        with self.admission.queue.hold() as place, self.admission.costly.hold(_is_costly(options)) as share:
+            return await self._caption(image, options, place, share)
 
     async def caption_each(self, images: Sequence[bytes], options: Options) -> list[Answer | ServiceError]:
         """The images are admitted together and fail separately."""
@@ -108,46 +123,67 @@ class CaptionService:
         if len(images) > (most := self.admission.costly.most):
             raise ServiceError(Fault.TOO_LARGE, f"A request may hold {most} images. Send fewer.")
 
-        async def one(image: bytes, place: Hold) -> Answer | ServiceError:
+        async def one(image: bytes, place: Hold, share: Hold) -> Answer | ServiceError:
             try:
-                with place:
-                    return await self._caption(image, options, place)
+                with place, share:
+                    return await self._caption(image, options, place, share)
             except Exception as error:
                 return self.count_failure(error)
 
         with ExitStack() as held:
-            held.enter_context(self.admission.costly.hold(len(images) * _is_costly(options)))
+            shares = [held.enter_context(self.admission.costly.hold(_is_costly(options))) for _ in images]
             places = [held.enter_context(self.admission.queue.hold()) for _ in images]
-            return await asyncio.gather(*map(one, images, places))
+            return await asyncio.gather(*map(one, images, places, shares))
 
-    async def _caption(self, image: bytes, options: Options, place: Hold) -> Answer:
+    async def _caption(self, image: bytes, options: Options, place: Hold, share: Hold) -> Answer:
         deadline = time.monotonic() + self.settings.timeout
 
         async def see(pixels: Pixels, options: Options) -> Sight:
             return await self._run(jobs.CaptionJob(pixels, options), timings)
 
         async def read(may_skip: bool) -> Lines | None:
-            decode = partial(self._decoders.run, partial(decode_whole, image, READING_SIDE, self.limits))
             seconds_left = deadline - time.monotonic()
             try:
                 with self.admission.reading.hold():
                     place.release()
                     async with asyncio.timeout(_READING_SHARE * seconds_left if may_skip else None):
-                        lines, timings["reading"] = await self._reading.read(decode, seconds_left)
-                return lines
+                        return await self._lines(image, seconds_left, timings)
             except (ServiceError, TimeoutError):
                 if may_skip:
                     return None
                 raise
 
-        async with self._timed() as timings:
+        async with self._timed() as (timings, clock):
             pixels = await self._pixels(image, timings, for_regions=bool(options.region))
-            return Answer(await self._pipeline.caption(pixels, options, see, read), timings)
+            writer = self._writing and self._writing.consultation(
+                len(image),
+                options.needs_writer,
+                [place, share],
+                clock,
+                timings,
+                read_text=partial(self._lines, image, self.settings.writer_timeout, timings),
+                show=partial(self._shown, image),
+                rate=partial(self._rated, pixels, timings),
+            )
+            return Answer(await self._pipeline.caption(pixels, options, see, read, writer), timings)
+
+    async def _lines(self, image: bytes, seconds_left: float, timings: Timings) -> Lines:
+        decode = partial(self._decoders.run, partial(decode_whole, image, READING_SIDE, self.limits))
+        lines, timings["reading"] = await self._reading.read(decode, seconds_left)
+        return lines
+
+    async def _shown(self, image: bytes) -> Image.Image:
+        pixels, _ = await self._decoders.run(partial(decode_whole, image, _WRITER_SIDE, self.limits))
+        return Image.fromarray(pixels)
+
+    async def _rated(self, pixels: Pixels, timings: Timings, captions: Sequence[str]) -> list[float]:
+        candidates = Candidates(caption=[text[:_SCORED_CHARACTERS] for text in captions])
+        return [one.score for one in (await self._run(jobs.ScoreJob(pixels, candidates), timings)).scores]
 
     async def score(self, image: bytes, candidates: Candidates) -> tuple[Scores, Timings]:
         await self.check()
         with self.admission.queue.hold(), self.admission.costly.hold():
-            async with self._timed(needs_text_encoder=True) as timings:
+            async with self._timed(needs_text_encoder=True) as (timings, _):
                 job = jobs.ScoreJob(await self._pixels(image, timings), candidates)
                 return await self._run(job, timings), timings
 
@@ -157,7 +193,7 @@ class CaptionService:
             raise OptionError(detail, FieldProblem("image", detail), FieldProblem("text", detail))
         await self.check()
         with self.admission.queue.hold(), self.admission.costly.hold(text is not None):
-            async with self._timed(needs_text_encoder=text is not None) as timings:
+            async with self._timed(needs_text_encoder=text is not None) as (timings, _):
                 if text is None:
                     pixels = await self._pixels(image or b"", timings)
                     vector = await self._run(jobs.EmbedImageJob(pixels), timings)
@@ -175,7 +211,7 @@ class CaptionService:
 
         await self.check()
         with self.admission.queue.hold():
-            async with self._timed() as timings:
+            async with self._timed() as (timings, _):
                 jpeg, timings["decode"] = await self._decoders.run(as_jpeg)
         return jpeg
 
@@ -191,12 +227,14 @@ class CaptionService:
         return result
 
     @asynccontextmanager
-    async def _timed(self, needs_text_encoder: bool = False) -> AsyncIterator[Timings]:
+    async def _timed(
+        self, needs_text_encoder: bool = False
+    ) -> AsyncIterator[tuple[Timings, asyncio.Timeout]]:
         """Holds the block to the deadline. Whatever time it gives to no stage was spent in a queue."""
         started, timings = time.perf_counter(), {"decode": 0.0, "queue": 0.0}
         try:
-            async with asyncio.timeout(self.settings.timeout):
-                yield timings
+            async with asyncio.timeout(self.settings.timeout) as clock:
+                yield timings, clock
         except TimeoutError:
             if needs_text_encoder and not self.info.text_encoder_is_loaded:
                 fault, detail = Fault.NOT_READY, "The text encoder is loading. Try again shortly."
@@ -231,8 +269,9 @@ class CaptionService:
             max_beam_size=MAX_BEAM_SIZE,
             max_tokens=self.info.max_tokens,
             timeout_seconds=self.settings.timeout,
+            writer_seconds=self._writing.most_seconds if self._writing else 0,
         )
-        return ModelInfo(**dict(self.info), limits=limits)
+        return ModelInfo(**dict(self.info), limits=limits, writer=self.settings.writer_model)
 
     def _loaded(self) -> jobs.JobRunner:
         if self._engine is None:

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class CaptionRequest(_message.Message):
-    __slots__ = ("image", "id", "style", "beam_size", "n", "max_tokens", "prefix", "keyword", "avoid", "neutral", "temperature", "top_p", "seed", "region", "ordered", "read_text", "detailed", "context")
+    __slots__ = ("image", "id", "style", "beam_size", "n", "max_tokens", "prefix", "keyword", "avoid", "neutral", "temperature", "top_p", "seed", "region", "ordered", "read_text", "detailed", "context", "writer", "language", "instructions")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
@@ -26,6 +26,9 @@ class CaptionRequest(_message.Message):
     READ_TEXT_FIELD_NUMBER: _ClassVar[int]
     DETAILED_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    WRITER_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     id: str
     style: str
@@ -44,7 +47,10 @@ class CaptionRequest(_message.Message):
     read_text: str
     detailed: bool
     context: str
-    def __init__(self, image: _Optional[bytes] = ..., id: _Optional[str] = ..., style: _Optional[str] = ..., beam_size: _Optional[int] = ..., n: _Optional[int] = ..., max_tokens: _Optional[int] = ..., prefix: _Optional[str] = ..., keyword: _Optional[_Iterable[str]] = ..., avoid: _Optional[_Iterable[str]] = ..., neutral: _Optional[bool] = ..., temperature: _Optional[float] = ..., top_p: _Optional[float] = ..., seed: _Optional[int] = ..., region: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., ordered: _Optional[bool] = ..., read_text: _Optional[str] = ..., detailed: _Optional[bool] = ..., context: _Optional[str] = ...) -> None: ...
+    writer: str
+    language: str
+    instructions: str
+    def __init__(self, image: _Optional[bytes] = ..., id: _Optional[str] = ..., style: _Optional[str] = ..., beam_size: _Optional[int] = ..., n: _Optional[int] = ..., max_tokens: _Optional[int] = ..., prefix: _Optional[str] = ..., keyword: _Optional[_Iterable[str]] = ..., avoid: _Optional[_Iterable[str]] = ..., neutral: _Optional[bool] = ..., temperature: _Optional[float] = ..., top_p: _Optional[float] = ..., seed: _Optional[int] = ..., region: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., ordered: _Optional[bool] = ..., read_text: _Optional[str] = ..., detailed: _Optional[bool] = ..., context: _Optional[str] = ..., writer: _Optional[str] = ..., language: _Optional[str] = ..., instructions: _Optional[str] = ...) -> None: ...
 
 class Box(_message.Message):
     __slots__ = ("x0", "y0", "x1", "y1")
@@ -59,7 +65,7 @@ class Box(_message.Message):
     def __init__(self, x0: _Optional[float] = ..., y0: _Optional[float] = ..., x1: _Optional[float] = ..., y1: _Optional[float] = ...) -> None: ...
 
 class CaptionResponse(_message.Message):
-    __slots__ = ("caption", "style", "confidence", "keywords", "alternatives", "model", "regions", "kind", "text", "tags", "reliability", "details", "review")
+    __slots__ = ("caption", "style", "confidence", "keywords", "alternatives", "model", "regions", "kind", "text", "tags", "reliability", "details", "review", "written_by", "writer_outcome", "language")
     CAPTION_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
@@ -73,6 +79,9 @@ class CaptionResponse(_message.Message):
     RELIABILITY_FIELD_NUMBER: _ClassVar[int]
     DETAILS_FIELD_NUMBER: _ClassVar[int]
     REVIEW_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_BY_FIELD_NUMBER: _ClassVar[int]
+    WRITER_OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     caption: str
     style: str
     confidence: float
@@ -86,7 +95,10 @@ class CaptionResponse(_message.Message):
     reliability: float
     details: _containers.RepeatedCompositeFieldContainer[Detail]
     review: bool
-    def __init__(self, caption: _Optional[str] = ..., style: _Optional[str] = ..., confidence: _Optional[float] = ..., keywords: _Optional[_Iterable[_Union[Keyword, _Mapping]]] = ..., alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., model: _Optional[str] = ..., regions: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., kind: _Optional[str] = ..., text: _Optional[_Iterable[_Union[TextLine, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[Tag, _Mapping]]] = ..., reliability: _Optional[float] = ..., details: _Optional[_Iterable[_Union[Detail, _Mapping]]] = ..., review: _Optional[bool] = ...) -> None: ...
+    written_by: str
+    writer_outcome: str
+    language: str
+    def __init__(self, caption: _Optional[str] = ..., style: _Optional[str] = ..., confidence: _Optional[float] = ..., keywords: _Optional[_Iterable[_Union[Keyword, _Mapping]]] = ..., alternatives: _Optional[_Iterable[_Union[Alternative, _Mapping]]] = ..., model: _Optional[str] = ..., regions: _Optional[_Iterable[_Union[Box, _Mapping]]] = ..., kind: _Optional[str] = ..., text: _Optional[_Iterable[_Union[TextLine, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[Tag, _Mapping]]] = ..., reliability: _Optional[float] = ..., details: _Optional[_Iterable[_Union[Detail, _Mapping]]] = ..., review: _Optional[bool] = ..., written_by: _Optional[str] = ..., writer_outcome: _Optional[str] = ..., language: _Optional[str] = ...) -> None: ...
 
 class TextLine(_message.Message):
     __slots__ = ("text", "box", "confidence")
@@ -199,7 +211,7 @@ class GetModelRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("name", "styles", "default_style", "encoder", "limits", "scores")
+    __slots__ = ("name", "styles", "default_style", "encoder", "limits", "scores", "writer")
     class ScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -213,13 +225,15 @@ class Model(_message.Message):
     ENCODER_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
+    WRITER_FIELD_NUMBER: _ClassVar[int]
     name: str
     styles: _containers.RepeatedScalarFieldContainer[str]
     default_style: str
     encoder: Encoder
     limits: Limits
     scores: _containers.ScalarMap[str, float]
-    def __init__(self, name: _Optional[str] = ..., styles: _Optional[_Iterable[str]] = ..., default_style: _Optional[str] = ..., encoder: _Optional[_Union[Encoder, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., scores: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    writer: str
+    def __init__(self, name: _Optional[str] = ..., styles: _Optional[_Iterable[str]] = ..., default_style: _Optional[str] = ..., encoder: _Optional[_Union[Encoder, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., scores: _Optional[_Mapping[str, float]] = ..., writer: _Optional[str] = ...) -> None: ...
 
 class Encoder(_message.Message):
     __slots__ = ("name", "runtime", "image_size")
@@ -232,17 +246,19 @@ class Encoder(_message.Message):
     def __init__(self, name: _Optional[str] = ..., runtime: _Optional[str] = ..., image_size: _Optional[int] = ...) -> None: ...
 
 class Limits(_message.Message):
-    __slots__ = ("max_image_bytes", "max_pixels", "max_images", "max_beam_size", "max_tokens", "timeout_seconds")
+    __slots__ = ("max_image_bytes", "max_pixels", "max_images", "max_beam_size", "max_tokens", "timeout_seconds", "writer_seconds")
     MAX_IMAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_PIXELS_FIELD_NUMBER: _ClassVar[int]
     MAX_IMAGES_FIELD_NUMBER: _ClassVar[int]
     MAX_BEAM_SIZE_FIELD_NUMBER: _ClassVar[int]
     MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WRITER_SECONDS_FIELD_NUMBER: _ClassVar[int]
     max_image_bytes: int
     max_pixels: int
     max_images: int
     max_beam_size: int
     max_tokens: int
     timeout_seconds: float
-    def __init__(self, max_image_bytes: _Optional[int] = ..., max_pixels: _Optional[int] = ..., max_images: _Optional[int] = ..., max_beam_size: _Optional[int] = ..., max_tokens: _Optional[int] = ..., timeout_seconds: _Optional[float] = ...) -> None: ...
+    writer_seconds: float
+    def __init__(self, max_image_bytes: _Optional[int] = ..., max_pixels: _Optional[int] = ..., max_images: _Optional[int] = ..., max_beam_size: _Optional[int] = ..., max_tokens: _Optional[int] = ..., timeout_seconds: _Optional[float] = ..., writer_seconds: _Optional[float] = ...) -> None: ...

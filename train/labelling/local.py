@@ -52,7 +52,9 @@ class LocalTeacher:
             return self._settings.prompt
         content = [{"type": "image"}, {"type": "text", "text": self._settings.prompt or PROMPT}]
         turn = {"role": "user", "content": content}
-        return str(self.processor.apply_chat_template([turn], add_generation_prompt=True))
+        return str(
+            self.processor.apply_chat_template([turn], add_generation_prompt=True, enable_thinking=False)
+        )
 
     def inputs(self, pictures: Sequence[Image]) -> dict[str, Tensor]:
         given: dict[str, Any] = {"images": [[one] for one in pictures] if self.chats else list(pictures)}

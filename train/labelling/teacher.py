@@ -7,6 +7,7 @@ from typing import Protocol
 from PIL.Image import Image
 
 from unicap.model.api.client import Failure
+from unicap.model.writers.remote.thoughts import without_thoughts
 
 
 class Teacher(Protocol):
@@ -16,5 +17,5 @@ class Teacher(Protocol):
 
 def finished_part(text: str, cut_off: bool) -> str:
     """Of a text that ran into the token limit, its whole sentences: a student would learn to break off."""
-    text = " ".join(text.split())
+    text = " ".join(without_thoughts(text).split())
     return re.sub(r"[^.!?]*$", "", text) if cut_off else text

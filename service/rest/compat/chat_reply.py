@@ -36,7 +36,7 @@ class Completion(BaseModel):
     choices: list[Choice]
     usage: Usage
     unicap: list[dict[str, Any]] = Field(
-        description="For each image, /caption's `kind`, `text`, `tags`, `reliability` and `details`."
+        description="For each image, /caption's other findings, such as `tags`, `review` and `written_by`."
     )
 
 

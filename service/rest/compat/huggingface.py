@@ -14,7 +14,7 @@ from unicap.service.rest.upload import Uploads, while_connected
 
 
 class GeneratedText(BaseModel, extra="allow"):
-    """The first also has /caption's `kind`, `text`, `tags`, `reliability` and `details`."""
+    """The first also has /caption's other findings, such as `tags`, `review` and `written_by`."""
 
     generated_text: str
 

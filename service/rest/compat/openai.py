@@ -35,7 +35,7 @@ def openai_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
             fields = form.fields
             _refuse_all_but_text(fields)
             style = style_of(service, fields.get("model"))
-            options = options_of(style, fields, dict(_ALIASES))
+            options = options_of(style, fields, dict(_ALIASES), fields.get(messages, ""))
             captions = await while_connected(request, _caption_all(service, form.images, options))
         return _completion(fields.get("model") or style, captions), fields
 
@@ -43,7 +43,7 @@ def openai_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
 
     @router.post("/v1/chat/completions", response_model=Completion, openapi_extra=chat)
     async def chat_completions(request: Request) -> Response:
-        """OpenAI's vision API. The model's name picks the style; the text prompt is not followed."""
+        """OpenAI's vision API. The model's name picks the style; its text counts with writer=always."""
         completion, fields = await complete(request, "messages")
         if fields.get("stream") is not True:
             return JSONResponse(completion.model_dump())
@@ -77,9 +77,14 @@ def openai_routes(service: CaptionService, uploads: Uploads) -> APIRouter:
 
 
 def _parse(name: str, body: bytes, content_type: str) -> Form:
-    """The images are those of the latest message that has any. The messages are in the field `name`."""
+    """The images are those of the latest message that has any. The messages are in the field `name`.
+
+    In their place it leaves the chat's text: that of the system, and of the user's latest message.
+    """
     fields = parse_json(body)
     messages = fields.pop(name, None)
+    if name == "input" and fields.get("writer") != "always":  # There it is the client's system prompt.
+        fields.pop("instructions", None)
     if name == "input" and isinstance(messages, str):
         return Form([], fields)
     if not (messages and isinstance(messages, list)):
@@ -89,6 +94,7 @@ def _parse(name: str, body: bytes, content_type: str) -> Form:
     contents = [one.get("content", [one]) for one in reversed(messages) if isinstance(one, dict)]
     lists = [one if isinstance(one, list) else [one] for one in contents]
     if images := next(filter(None, map(_images, lists)), None):
+        fields[name] = _chat_text([one for one in messages if isinstance(one, dict)])
         return Form(images, fields)
     # Clients check a server with a chat of text alone. One with an attachment must not pass for that.
     if any(isinstance(part, dict) and part.get("type") in _ATTACHMENTS for parts in lists for part in parts):
@@ -96,6 +102,15 @@ def _parse(name: str, body: bytes, content_type: str) -> Form:
             Fault.EMPTY_IMAGE, "No attachment can be read. Give each as a data: URL in image_url."
         )
     return Form([], fields)
+
+
+def _chat_text(messages: list[dict[str, Any]]) -> str:
+    standing = [one for one in messages if one.get("role") in ("system", "developer")]
+    asked = [one for one in messages if one.get("role", "user") == "user"][-1:]
+    contents = [one.get("content", [one]) for one in (*standing, *asked)]
+    parts = [part for one in contents for part in (one if isinstance(one, list) else [one])]
+    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+    return "\n".join(text for text in texts if isinstance(text, str))
 
 
 def _images(parts: list[object]) -> list[bytes]:

@@ -8,9 +8,9 @@ from unicap.model.contract.reply import CaptionReply
 from unicap.service.core.errors import Fault, ServiceError
 from unicap.service.core.service import CaptionService
 
-_WORDING = ("beam_size", "n", "prefix", "keyword", "avoid", "neutral", "read_text", "detailed")
+_WORDING = "beam_size n prefix keyword avoid neutral read_text detailed context writer language".split()
 _SAMPLING = ("temperature", "top_p", "seed")
-_FINDINGS = {"kind", "text", "tags", "reliability", "details"}
+_FINDINGS = {"kind", "text", "tags", "reliability", "review", "written_by", "details"}
 
 
 def model_names(service: CaptionService) -> list[str]:
@@ -28,14 +28,21 @@ def style_of(service: CaptionService, name: object) -> str:
     raise ServiceError(Fault.NOT_FOUND, detail)
 
 
-def options_of(style: str, fields: Mapping[str, object], aliases: Mapping[str, str]) -> Options:
+def options_of(
+    style: str, fields: Mapping[str, object], aliases: Mapping[str, str], chat: str = ""
+) -> Options:
     """`aliases` maps that API's names to ours. Whatever does not apply is ignored.
 
     Clients send defaults that were chosen for a chat model. Their temperature would swap beam search for
-    sampling, so it counts only beside `do_sample`; a length outside our range means "no limit".
+    sampling, so it counts only beside `do_sample`; a length outside our range means "no limit". They also
+    send a stock prompt, so the text of the `chat` is followed only with `writer=always`.
     """
     given = {aliases.get(name, name): value for name, value in fields.items() if value is not None}
     chosen = {"style": style} | {name: given.get(name) for name in _WORDING}
+    if given.get("writer") == "always" and chat:
+        chosen["instructions"] = f"{given.get('instructions', '')}\n{chat}"
+    else:
+        chosen["instructions"] = given.get("instructions")
     if str(given.get("do_sample")).lower() in ("true", "1"):
         chosen |= {name: given.get(name) for name in _SAMPLING} | {"temperature": given.get("temperature", 1)}
     if not _is_unlimited(given.get("max_tokens")):
