@@ -53,6 +53,10 @@ class Delivery:
                     self._xmp.withdraw(item.place)
                 if self._text:
                     self._text.withdraw(item.place, leaked)
+            if entry and entry.is_stand_in:
+                if self._text:
+                    self._text.withdraw(item.place, entry.caption)
+                entry = None
             # A person may have written the caption that was held for review.
             if (entry is None or entry.held) and self._is_skipped(item):
                 self._journal.forget(item)
@@ -75,9 +79,9 @@ class Delivery:
         """What stands in for a caption that is held for review."""
         if not self._job.min_reliability:
             return None
-        if reply.reliability is None:
+        if reply.reliability is None and reply.written_by == "fast":
             raise UnicapError(f"The model {reply.model} gives no reliability. Leave out --min-reliability.")
-        if (reliability := round(reply.reliability, 3)) >= self._job.min_reliability:  # As a reply shows it.
+        if (reliability := round(reply.reliability or 0, 3)) >= self._job.min_reliability:  # As shown.
             return None
         return Failure("for_review", f"For review, with reliability {reliability:.3f}: {reply.caption}")
 
@@ -91,7 +95,7 @@ class Delivery:
             self._text.write(item.place, entry.caption)
         if self._xmp and entry.reply:
             tags = [] if held else [tag.word for tag in entry.reply.tags]
-            self._xmp.write(item.place, None if held else entry.caption, tags, fresh)
+            self._xmp.write(item.place, None if held else entry.caption, tags, fresh, entry.reply.language)
 
     def _count(self, item: ImageFile, tally: Tally, doubt: Failure | None = None) -> None:
         self._report.count(item, Tally.REVIEW if doubt else tally, doubt.detail if doubt else "")

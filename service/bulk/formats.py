@@ -16,9 +16,9 @@ from unicap.service.bulk.finding.listing import ImageFile
 from unicap.service.bulk.job import Format
 
 # A journal's version is its place in this list. New columns go at the end, so old rows only gain cells.
-CSV_WIDTHS = (8, 13, 14)
+CSV_WIDTHS = (8, 13, 15)
 COLUMNS = """path caption style confidence keywords alternatives model error kind text tags reliability
-    details review""".split()
+    details review written_by""".split()
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,7 @@ def _cells(reply: CaptionReply) -> dict[str, str]:
         "reliability": "" if reply.reliability is None else str(round(reply.reliability, 3)),
         "details": " | ".join(part.caption for part in reply.details or ()),
         "review": str(reply.review).lower(),
+        "written_by": reply.written_by,
     }
 
 

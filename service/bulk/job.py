@@ -83,6 +83,7 @@ class Job:
     context_from: frozenset[ContextSource]
     model: str | None
     regions_model: str | None
+    writer_model: str | None
     format: Format
     output: Path | None
     sidecar: SidecarMode | None
@@ -108,6 +109,10 @@ class Job:
     def wording(self) -> str:
         """What must be the same for an earlier run's captions to count as this one's."""
         chosen = self.options.model_dump(exclude_defaults=True)
+        if self.options.writer != "always":  # The others differ only in whether there is a writer.
+            chosen.pop("writer", None)
+        if self.writer_model and self.options.writer != "never":
+            chosen["writer_model"] = self.writer_model
         if self.options.region:
             chosen["regions_model"] = self.regions_model
         if self.context_from != _USUAL_CONTEXT:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from unicap.model.contract.errors import UnicapError
 from unicap.model.contract.reply import CaptionReply
 from unicap.model.runtime.files import default_cache_dir
 from unicap.model.text.secrets import holds_secret, names_secret
@@ -27,6 +28,7 @@ PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
 BEGIN EXCLUSIVE;
 CREATE TABLE IF NOT EXISTS job (format TEXT, wording TEXT);
+CREATE TABLE IF NOT EXISTS writer (name TEXT);
 CREATE TABLE IF NOT EXISTS outcomes (
     position INTEGER PRIMARY KEY, image BLOB UNIQUE, stamp TEXT, caption TEXT, text TEXT
 );
@@ -41,6 +43,11 @@ class Entry:
     caption: str
     reply: CaptionReply | None
     held: bool = False  # For review, and so not written.
+
+    @property
+    def is_stand_in(self) -> bool:
+        """A fast caption that stands only until the writer can be asked."""
+        return self.reply is not None and self.reply.writer_outcome == "failed"
 
 
 class Journal:
@@ -71,7 +78,21 @@ class Journal:
     def conflicts_with(self, job: Job) -> bool:
         """Whether it holds captions that were asked for in another way."""
         same = self._db.execute("SELECT * FROM job").fetchone() == (job.format, job.wording)
-        return not same and bool(self._db.execute("SELECT 1 FROM outcomes WHERE caption NOT NULL").fetchone())
+        return not same and self._has_captions()
+
+    def keep_to_writer(self, name: str | None) -> None:
+        """A service's writer is known only once it has answered, and so is no part of the job's wording."""
+        (earlier,) = self._db.execute("SELECT max(name) FROM writer").fetchone()
+        if earlier != name and self._has_captions():
+            raise UnicapError(
+                f"This job was begun with {f'the writer {earlier}' if earlier else 'no writer'}, and now has "
+                f"{name or 'none'}. Go back to that, or begin again with --restart."
+            )
+        self._db.execute("DELETE FROM writer")
+        self._db.execute("INSERT INTO writer VALUES (?)", (name,))
+
+    def _has_captions(self) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM outcomes WHERE caption NOT NULL").fetchone())
 
     def take_up(self, job: Job, afresh: bool) -> None:
         """Failures are always forgotten, so that they are tried again."""
@@ -154,8 +175,9 @@ def journal_beside(output: Path) -> Path:
 
 
 def journal_for_sidecars(job: Job) -> Path | None:
-    """In skip mode the text sidecars themselves say what is done, unless some are held for review."""
-    if not job.xmp and (job.sidecar is None or (job.sidecar is SidecarMode.SKIP and not job.needs_replies)):
+    """In skip mode the text sidecars themselves say what is done, unless some are held or are stand-ins."""
+    is_plain = not (job.needs_replies or job.writer_model or job.options.writer in ("doubtful", "always"))
+    if not job.xmp and (job.sidecar is None or (job.sidecar is SidecarMode.SKIP and is_plain)):
         return None
     places = sorted(str(path.resolve()) for path in job.selection.paths)
     identity = ascii((places, job.wording, job.sidecar, job.shard))

@@ -32,12 +32,14 @@ def run(job: Job, connect: Connect) -> int:
                     with_context, job.options, job.context_from, item.place, image
                 )
                 outcome = await backend.caption(image, options)
+                report.count_writer(outcome)
                 if job.index and isinstance(outcome, CaptionReply) and outcome.vector is not None:
                     await index.add(item, image, outcome.vector)
                 return outcome
 
             async with connection as backend:
                 await backend.check(job.options)
+                output.journal.keep_to_writer(None if job.options.writer == "never" else backend.writer)
                 with showing, output.writing(images.places()), closing(IndexFiller(backend.encoder)) as index:
                     await process_each(images.left(), backend.capacity, caption, delivery.deliver)
 

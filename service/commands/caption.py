@@ -84,6 +84,7 @@ def caption(
             context_from=ContextSource.parse(context_from or ()),
             model=settings.model if settings else None,
             regions_model=str(settings.regions_model) if settings and settings.regions_model else None,
+            writer_model=settings.writer_model if settings else None,
             format=Format.JSONL if json else format or Format.suited_to(output),
             output=output,
             sidecar=sidecar_mode or (SidecarMode.SKIP if sidecar else None),

@@ -7,13 +7,15 @@ thing is offered to it once: what a person then changes or takes out stays so.
 import re
 import textwrap
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from unicap.model.text.escaping import as_line
 from unicap.service.bulk.sidecars.mapping import DESCRIPTION, EXIF_DESCRIPTION, FLAT_TAGS, is_boilerplate
 from unicap.service.bulk.sidecars.packet import Packet
 
 OUR_CAPTION, OUR_TAGS = "unicap:OfferedCaption", "unicap:OfferedTags"
+_OUR_LANGUAGE = "unicap:OfferedLanguage"  # Left out for English.
 SEEN = "unicap:Seen"  # Checksums of what was offered from the photo, and of the description as it stood.
 FOR_EXTENSION = "photoshop:SidecarForExtension"
 
@@ -47,6 +49,29 @@ def merge(packet: Packet, photo: Packet | None, caption: str | None = None, tags
         _replace_ours(packet, earlier, "", (_ALT_TEXT, _LONG_ALT_TEXT))  # A person has corrected it.
     _tag(packet, tags)
     packet.set(SEEN, " ".join(sorted({*seen, _standing(packet)})))
+
+
+@contextmanager
+def in_language(packet: Packet, language: str | None) -> Iterator[None]:
+    """Afterwards our caption also stands under its language. With None, that is the earlier caption's.
+
+    Within it only the default item is ours, so a person's correction of that takes the other away too.
+    """
+
+    def ours() -> tuple[str, str]:
+        caption = "".join(packet.values(OUR_CAPTION))
+        return caption, _alt_text(caption)
+
+    names, earlier = (*_DESCRIPTIONS, _ALT_TEXT, _LONG_ALT_TEXT), "".join(packet.values(_OUR_LANGUAGE))
+    for name in names if earlier else ():
+        packet.unlabel(name, ours(), earlier)
+    yield
+    if (language := language or earlier or "en") == "en":
+        packet.set(_OUR_LANGUAGE)
+        return
+    packet.set(_OUR_LANGUAGE, language)
+    for name in names:
+        packet.label(name, ours(), language)
 
 
 def withdraw_caption(packet: Packet) -> None:

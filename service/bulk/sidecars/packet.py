@@ -110,12 +110,34 @@ class Packet:
         """Only the stale items, so that those in other languages stay. With no text, they go."""
         if all(map(stale, self.values(name))):
             self.set(name, *filter(None, [text]))
-        for item in [item for one in self._elements(name) for item in one.iter(_tag("rdf:li"))]:
+        for item in self._items(name):
             if (old := (item.text or "").strip()) and stale(old):
                 if text:
                     item.text = text
                 elif (array := item.getparent()) is not None:
                     array.remove(item)
+
+    def label(self, name: str, texts: Sequence[str], language: str) -> None:
+        """If the default item is one of `texts`, it is given under `language` too, unless that has one."""
+        items = {item.get(_tag("xml:lang"), "").lower(): item for item in self._items(name)}
+        default = items.get("x-default")
+        if default is not None and default.text in texts and language.lower() not in items:
+            (array,) = default.xpath("..")
+            twin = _append(array, "rdf:li")
+            twin.set(_tag("xml:lang"), language)
+            twin.text = default.text
+
+    def unlabel(self, name: str, texts: Sequence[str], language: str) -> None:
+        """Undoes `label`, whatever the default item has become."""
+        for item in self._items(name):
+            (array,) = item.xpath("..")
+            if (
+                len(array) > 1
+                and item.text in texts
+                and item.get(_tag("xml:lang"), "").lower() == language.lower()
+            ):
+                array.remove(item)
+                array[-1].tail = item.tail
 
     def extend(self, name: str, words: Sequence[str]) -> None:
         lists = _tag("rdf:Bag"), _tag("rdf:Seq")
@@ -150,6 +172,9 @@ class Packet:
 
     def _elements(self, name: str) -> list[etree._Element]:
         return [element for one in self._descriptions() for element in one.iterchildren(_tag(name))]
+
+    def _items(self, name: str) -> list[etree._Element]:
+        return [item for one in self._elements(name) for item in one.iter(_tag("rdf:li"))]
 
     def _new(self, name: str, prefix: str | None = None) -> etree._Element:
         if not self._descriptions():

@@ -15,6 +15,7 @@ from unicap.service.bulk.sidecars.merging import (
     FOR_EXTENSION,
     OUR_CAPTION,
     SEEN,
+    in_language,
     merge,
     withdraw_caption,
     withdraw_tags,
@@ -26,7 +27,14 @@ class XmpSidecars:
     def __init__(self, name: XmpName, namesakes: Namesakes) -> None:
         self._name, self._namesakes = name, namesakes
 
-    def write(self, image: Path, caption: str | None, tags: Sequence[str] = (), fresh: bool = False) -> None:
+    def write(
+        self,
+        image: Path,
+        caption: str | None,
+        tags: Sequence[str] = (),
+        fresh: bool = False,
+        language: str = "en",
+    ) -> None:
         """With no caption, unicap's own sidecars are only kept in order. A `fresh` photo is read again."""
         paths, shared = self._paths(image)
 
@@ -40,7 +48,8 @@ class XmpSidecars:
             if fresh or not packet.values(SEEN):
                 photo = Packet(read(shared) if shared else b"")
                 photo.fill_from(photo_packet(image.read_bytes()))
-            merge(packet, photo, caption, tags)
+            with in_language(packet, None if caption is None else language):
+                merge(packet, photo, caption, tags)
 
         for path in paths:
             _edit(path, image, change)
