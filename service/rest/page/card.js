@@ -6,7 +6,8 @@ import { showFacts } from "./facts.js";
 import { Preview } from "./preview.js";
 import { Result } from "./result.js";
 
-const NOT_FOR_REGIONS = ["style", "detailed", "read_text", "context"];
+const NOT_FOR_REGIONS = ["style", "detailed", "read_text", "context", "writer", "language", "instructions"];
+const REWRITING_TEMPERATURE = 0.7;
 
 export class Card {
   /** Those on show: the ones that the options ask for, then every other that has been edited. */
@@ -113,6 +114,28 @@ export class Card {
     this.#store.saveReplies(this.photo.id, this.entry.saved);
   }
 
+  /** Those on show that need review, and that the large model could do again. */
+  get doubtful() {
+    return this.#wanted.filter((one) => one.state === "success" && one.canBeRewritten && one.reply.review);
+  }
+
+  /** The new caption answers the same query as the old one, so it stays until the options change. */
+  rewrite(results) {
+    for (const result of results) {
+      const sent = this.#withContext(result.query);
+      sent.set("writer", "always");
+      // At no temperature, the large model would only say the same again.
+      if (result.reply.writer_outcome && result.reply.writer_outcome !== "failed") {
+        sent.set("temperature", Math.max(sent.get("temperature"), REWRITING_TEMPERATURE));
+        sent.delete("seed");
+      }
+      this.#drop(result);
+      this.#request(result, result.query, sent, result.reply);
+    }
+    this.#show();
+    this.#host.changed();
+  }
+
   /** Drops its requests, and keeps the captions that it has. */
   pause() {
     for (const result of this.#requests.keys()) this.#drop(result);
@@ -130,8 +153,10 @@ export class Card {
     const onEdit = (edit) => {
       this.#store.saveEdit(this.photo.id, style, edit);
       this.#show(style);
+      this.#host.showProgress();
     };
-    const listener = { announce: (text) => this.#host.announce(text), onEdit };
+    const onRewrite = () => this.rewrite([this.#result(style)]);
+    const listener = { announce: (text) => this.#host.announce(text), onEdit, onRewrite };
     if (!this.#everyResult.has(style))
       this.#everyResult.set(style, new Result(this.photo.name, style, listener));
     return this.#everyResult.get(style);
@@ -152,7 +177,8 @@ export class Card {
     return sent;
   }
 
-  async #request(result, query) {
+  /** With `earlier`, that reply stays unless the large model gives a new one. */
+  async #request(result, query, sent = this.#withContext(query), earlier = null) {
     const controller = new AbortController();
     const { signal } = controller;
     this.#requests.set(result, { query, controller });
@@ -160,12 +186,13 @@ export class Card {
     try {
       const reply = await this.#host.caption(
         this.photo.file,
-        this.#withContext(query),
+        sent,
         signal,
         (text) => signal.aborted || result.wait(text),
       );
       if (signal.aborted) return;
-      result.succeed(query, reply);
+      const stays = earlier && reply.written_by !== "writer";
+      result.succeed(query, stays ? { ...earlier, writer_outcome: reply.writer_outcome } : reply);
       this.#preview.retry();
     } catch (error) {
       if (signal.aborted || (error.cause && this.#host.blamesOptions(error.cause))) return;

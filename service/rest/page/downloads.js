@@ -5,7 +5,7 @@ import { copyButton } from "./clipboard.js";
 import { byId, count } from "./dom.js";
 import { nameFor } from "./names.js";
 
-const COLUMNS = "file_name caption style edited kind reliability confidence tags text review".split(" ");
+const COLUMNS = "file_name caption style edited kind reliability confidence tags text review written_by".split(" ");
 const FILES = {
   csv: ["captions.csv", csv],
   jsonl: ["captions.jsonl", (photos) => new Blob(rows(photos).map((row) => `${JSON.stringify(row)}\n`))],

@@ -10,7 +10,8 @@ export function showFacts(element, reply) {
   const words = [...(notPhoto ? [kind] : []), ...tags.map((tag) => tag.word)];
   const once = [...Map.groupBy(words, (word) => word.toLowerCase()).values()].map(([word]) => word);
   fillList(element.querySelector(".tags"), once);
-  if (notPhoto) element.querySelector(".tags li").className = "kind";
+  element.querySelector(".tags").lang = reply.language ?? "en";
+  if (notPhoto) Object.assign(element.querySelector(".tags li"), { className: "kind", lang: "en" });
   const folded = [
     [".text", text.map((line) => line.text), `${count(text.length, "line")} of text`],
     [".parts", details.map((part) => part.caption), count(details.length, "part")],

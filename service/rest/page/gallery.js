@@ -27,6 +27,10 @@ export class Gallery {
       byId("order").focus(); // The pressed button is about to be hidden.
       this.refresh(this.cards.filter((card) => card.state === "failure"));
     });
+    byId("rewrite").addEventListener("click", () => {
+      byId("order").focus();
+      for (const card of this.cards.filter((one) => one.doubtful.length)) card.rewrite(card.doubtful);
+    });
   }
 
   /** In the order on show. */
@@ -59,11 +63,11 @@ export class Gallery {
 
   async refresh(cards = this.cards, again = false) {
     const chosen = new Set(cards);
-    this.#showProgress();
+    this.showProgress();
     await this.#server.ready(); // The styles are not known before.
     const queries = this.#options.queries();
     if (queries) for (const card of this.cards) if (chosen.has(card)) card.caption(queries, again);
-    this.#showProgress();
+    this.showProgress();
     if (this.#settled) this.#sort();
   }
 
@@ -71,7 +75,7 @@ export class Gallery {
   blamesOptions(problem) {
     if (!this.#options.refuse(problem)) return false;
     for (const card of this.cards) card.pause();
-    this.#showProgress();
+    this.showProgress();
     return true;
   }
 
@@ -85,7 +89,7 @@ export class Gallery {
 
   /** A screen reader hears the outcome once, not each photo of a hundred. */
   changed() {
-    this.#showProgress();
+    this.showProgress();
     if (!this.#settled) return this.announce("");
     this.#sort();
     const results = this.cards.length === 1 ? this.cards[0].results : [];
@@ -119,7 +123,7 @@ export class Gallery {
     if (field) scrollBy(0, field.getBoundingClientRect().top - top);
   }
 
-  #showProgress() {
+  showProgress() {
     const total = this.cards.length;
     const [done, failed] = ["success", "failure"].map(
       (state) => this.cards.filter((card) => card.state === state).length,
@@ -128,6 +132,9 @@ export class Gallery {
     byId("progress").textContent = total ? progress : this.#whenEmpty;
     byId("actions").hidden = !total;
     byId("retry").hidden = !failed;
+    const doubtful = this.cards.flatMap((card) => card.doubtful).length;
+    byId("rewrite").hidden = !doubtful;
+    byId("rewrite").textContent = `Rewrite ${doubtful} to review`;
     byId("undo").hidden = !this.#album.lastRemoved.length;
     byId("boxed").hidden = !this.cards.some((card) => card.hasBoxes);
   }

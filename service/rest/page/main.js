@@ -48,7 +48,8 @@ function start() {
     notify,
     connected(model) {
       notify("");
-      options.offer(model.styles);
+      options.offer(model);
+      document.body.classList.toggle("has-writer", Boolean(model.writer));
     },
   });
   const gallery = new Gallery(server, options, store);

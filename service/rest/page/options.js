@@ -47,7 +47,10 @@ export class OptionsForm {
     this.#check();
   }
 
-  offer(styles) {
+  /** Takes GET /model. Without a writer, what was once chosen for one is not sent. */
+  offer({ styles, writer }) {
+    byId("writer").hidden = byId("writer").disabled = !writer;
+    if (writer) this.#check();
     const select = this.#form.elements.style;
     const chosen = select.value || this.#wantedStyle;
     select.replaceChildren(...styles.map((style) => new Option(style, style, false, style === chosen)));

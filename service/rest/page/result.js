@@ -4,7 +4,12 @@ import { copyButton } from "./clipboard.js";
 import { fillList, fromTemplate } from "./dom.js";
 
 const DESCRIBES_BOXES =
-  "This caption describes the boxes. Style, several sentences and reading text do not apply to it.";
+  "This caption describes the boxes. Style, several sentences and reading text do not apply to it, nor does the large model.";
+const OUTCOMES = {
+  outscored: " The large model's caption fitted less well.",
+  rejected: " The large model's answers failed the checks.",
+  failed: " The large model did not answer.",
+};
 
 export class Result {
   state = "pending";
@@ -18,7 +23,7 @@ export class Result {
   #editBeforeTyping;
   #waitingFor = "Waiting…";
 
-  constructor(name, style, { onEdit, announce }) {
+  constructor(name, style, { onEdit, onRewrite, announce }) {
     this.style = style;
     this.element = fromTemplate("result");
     this.#part("h3").textContent = style;
@@ -26,12 +31,18 @@ export class Result {
       button.setAttribute("aria-label", `${button.textContent}: ${name}, ${style}`);
     }
     copyButton(this.#part(".copy"), () => ({ text: this.text }), announce);
+    this.#part(".rewrite").addEventListener("click", () => this.state === "pending" || onRewrite());
     this.#allowEditing(`Caption: ${name}, ${style}`, onEdit);
     this.#show();
   }
 
   get text() {
     return this.edit?.text ?? this.reply?.caption ?? "";
+  }
+
+  /** The large model does not describe boxes, and no reply replaces an edit. */
+  get canBeRewritten() {
+    return Boolean(this.reply) && !this.reply.regions && !this.edit;
   }
 
   /** Takes the edit that is stored, even under the cursor. Says whether that changed anything. */
@@ -119,6 +130,12 @@ export class Result {
     if (!reply) return;
     if (document.activeElement !== this.#part(".caption")) this.#showText();
     this.#part(".review").hidden = !reply.review || Boolean(this.edit);
+    this.#part(".caption").lang = (this.edit ?? this).reply.language ?? "en";
+    this.#part(".rewrite").hidden = !this.canBeRewritten;
+    const isFast = reply.written_by !== "writer";
+    this.#part(".author").classList.toggle("fast", isFast);
+    this.#part(".author").textContent =
+      `Written by the ${isFast ? "fast" : "large"} model.${OUTCOMES[reply.writer_outcome] ?? ""}`;
     this.#part(".original").hidden = this.#part(".revert").hidden = !this.edit;
     this.#part(".original").textContent = `Edited. The model wrote: ${reply.caption}`;
     fillList(

@@ -43,7 +43,8 @@ export class Server {
       signal.throwIfAborted();
       onState("Captioning…");
       const headers = { ...this.#authorization, "Content-Type": "application/octet-stream" };
-      const seconds = Math.round(limits.timeout_seconds + SPARE_SECONDS + file.size / SLOWEST_UPLOAD);
+      const allowed = limits.timeout_seconds + (limits.writer_seconds ?? 0);
+      const seconds = Math.round(allowed + SPARE_SECONDS + file.size / SLOWEST_UPLOAD);
       const response = await send(path, { method: "POST", body: file, headers, signal }, seconds);
       if (response.ok) return response;
       const problem = parse(await response.body.text());
@@ -53,7 +54,7 @@ export class Server {
         // Several requests are refused together, and only the first should ask.
         if (this.#connection === connection) this.#connection = null;
         onState("Waiting for the API key…");
-      } else if (response.status === 429 || response.status === 503) {
+      } else if (response.status === 429 || (response.status === 503 && problem?.code !== "writer_unavailable")) {
         onState(response.status === 429 ? "The server is busy. Waiting…" : `${detail} Waiting…`);
       } else {
         throw new Error(detail, { cause: problem?.code === "bad_parameter" ? problem : undefined });
