@@ -49,6 +49,7 @@ groups:
 
       - alert: UnicapSlow
         # Single images only: a batch or a stream takes as long as its caller makes it.
+        # The time of a writer counts too, so with one, raise the bar.
         expr: >-
           histogram_quantile(0.95, sum by (le) (rate(
           unicap_request_seconds_bucket{route=~"/caption|Caption|/v1/chat/completions|/models/{name}"}[5m]))) > 5

@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.metrics_core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from unicap.model.writers.remote.checks import Flaw
 from unicap.service.core.errors import Fault
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.35, 0.5, 0.75, 1, 1.5, 2.5, 5, 10, 30)
@@ -67,6 +68,13 @@ class Metrics:
         self.writer_rejected = counter("unicap_writer_rejected", "Answers that failed a check.", ["reason"])
         self.writer_failed = counter("unicap_writer_failed", "Images that got no answer.", ["reason"])
         self.writer_tokens = counter("unicap_writer_tokens", "As the writer counts them.", ["kind"])
+        for series, values in (
+            (self.writer_rejected, [flaw.name.lower() for flaw in Flaw]),
+            (self.writer_failed, ["full", "timeout", "unavailable", "error"]),
+            (self.writer_tokens, ["prompt", "completion"]),
+        ):
+            for value in values:
+                series.labels(value)
         for fault in Fault:
             self.errors.labels(fault.code)  # A series that starts at zero lets rate() see its first error.
 

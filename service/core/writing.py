@@ -45,10 +45,6 @@ class Writing:
         self._clocks: set[asyncio.Timeout] = set()
         self._last_moment = float("inf")
         self._stalls, self._rests_until, self._is_failing = 0, 0.0, False
-        for flaw in Flaw:
-            metrics.writer_rejected.labels(flaw.name.lower())
-        for reason in ("full", "timeout", "unavailable", "error"):
-            metrics.writer_failed.labels(reason)
 
     @asynccontextmanager
     async def running(self, engine: JobRunner, draining: asyncio.Event) -> AsyncIterator[None]:

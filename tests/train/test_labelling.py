@@ -140,6 +140,16 @@ def test_a_server_that_cannot_go_on_stops_the_run_and_nothing_is_lost(server, st
     assert captions() == {"blue": ("First.",)}
 
 
+def test_no_thought_is_saved(server):
+    server.script += [
+        (200, said("<think>Is it blue?</think> Blue.")),
+        (200, said("Is it lime?</think>Lime.")),
+    ]
+    server.script += [(200, said("Okay, the user wants a caption. It is red. Or", "length"))]
+    assert run(*server.flags).exit_code == 1
+    assert captions() == {"blue": ("Blue.",), "lime": ("Lime.",)}
+
+
 def test_a_server_that_is_down():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

@@ -1,6 +1,7 @@
 """What the writer is told. Only sure facts go in: hints that may be wrong made a small model worse."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -40,7 +41,7 @@ class Brief:
             facts.name.name.name if facts and facts.name else "",
             lines,
             tuple(line.text for line in read if line not in lines),
-            "\n".join(line for line in (options.context or "").splitlines() if not holds_secret(line)),
+            "\n".join(line for line in (options.context or "").splitlines() if not _is_secret(line)),
         )
 
     @property
@@ -98,6 +99,11 @@ def _wishes(brief: Brief) -> Iterable[str]:
         yield "Use gender-neutral words for people, such as person, child and they."
     if options.instructions:
         yield f"\n\nInstructions: {options.instructions}"
+
+
+def _is_secret(context: str) -> bool:
+    """With its suffix, a name such as fair_2031.jpg would look like a password."""
+    return holds_secret(re.sub(r"\.[A-Za-z]{3,4}$", "", context))
 
 
 def _legible(lines: Sequence[TextLine]) -> list[str]:
