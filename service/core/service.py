@@ -155,7 +155,9 @@ class CaptionService:
 
         async with self._timed() as (timings, clock):
             pixels = await self._pixels(image, timings, for_regions=bool(options.region))
-            writer = self._writing and self._writing.consultation(
+            if not self._writing:
+                return Answer(await self._pipeline.caption(pixels, options, see, read), timings)
+            writer = self._writing.consultation(
                 len(image),
                 options.needs_writer,
                 [place, share],

@@ -36,6 +36,7 @@ def brief(printed=PRINTED, **options):
         ('A sign reads "CAFE MULLER, open since 1987 days".', {}),
         ("A shop named Café Müller, with a note about its password.", {}),
         ("A dog's bowl and the cats' bowls in a 3D drawing.", {}),
+        ("a plate with crumbs on it", {}),
         ("A woman reading a book in a park.", {}),
         ("A man in a red shirt and a woman in a blue one look up.", {}),
         ('A poster of "Summer Fair 2031".', {"context": "summer-fair_2031.jpg"}),

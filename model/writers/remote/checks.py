@@ -9,7 +9,7 @@ from enum import Enum
 from unicap.model.text.avoiding import is_avoided
 from unicap.model.text.gender import GENDERED
 from unicap.model.text.secrets import holds_secret, names_secret
-from unicap.model.text.sentences import ARTICLES, FUNCTION_WORDS
+from unicap.model.text.sentences import ARTICLES, DANGLING, FUNCTION_WORDS
 from unicap.model.writers.remote.languages import is_english_instead
 from unicap.model.writers.remote.prompt import Brief
 
@@ -145,7 +145,7 @@ def _breaks_off(text: str, brief: Brief) -> bool:
     if brief.options.instructions:  # They may ask for any form.
         return False
     last = text.rstrip(".").rpartition(" ")[2]
-    dangling = (*ARTICLES, "and", "or", "of", "with") if text.endswith(".") else FUNCTION_WORDS
+    dangling = (*ARTICLES, "and", "or", "of", "with") if text.endswith(".") else DANGLING
     return text.endswith((",", ":", ";", "-", "(", "...", "…")) or (
         brief.options.is_english and last in dangling
     )
