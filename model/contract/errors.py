@@ -85,5 +85,9 @@ class WriterBusyError(WriterError):
         self.retry_after = retry_after
 
 
+class WriterGoneError(WriterBusyError):
+    """It has answered before, and now does not."""
+
+
 class WriterFullError(WriterBusyError):
     """Too many pictures are waiting for it."""

@@ -15,7 +15,9 @@ from unicap.model.contract.errors import (
     WriterBusyError,
     WriterError,
     WriterFullError,
+    WriterGoneError,
     WriterRejectedError,
+    WriterSetupError,
 )
 from unicap.model.pipeline import Lines
 from unicap.model.writers.remote.checks import Flaw
@@ -28,7 +30,8 @@ from unicap.service.settings import ModelSettings, Settings
 
 _FLAGS = Flags("--writer-url", "--writer-model", "UNICAP_WRITER_API_KEY")
 _TRIES, _LONGEST_PAUSE = 3, 20  # For a server that says that it is busy. The pause is in seconds.
-_STALLS_BEFORE_REST = 3
+_FAILURES_BEFORE_REST = 3
+_SHORT_REST = 2  # Seconds, for a writer that is down. Those in the line then leave it with no reading.
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +47,7 @@ class Writing:
         self._turns = asyncio.Semaphore(settings.writer_concurrency)
         self._clocks: set[asyncio.Timeout] = set()
         self._last_moment = float("inf")
-        self._stalls, self._rests_until, self._is_failing = 0, 0.0, False
+        self._failures, self._rests_until, self._is_failing = 0, 0.0, False
 
     @asynccontextmanager
     async def running(self, engine: JobRunner, draining: asyncio.Event) -> AsyncIterator[None]:
@@ -89,15 +92,15 @@ class Writing:
                 async with self.within(self.settings.writer_timeout):
                     yield
         except TimeoutError:
-            self._stalls += 1
-            if self._stalls >= _STALLS_BEFORE_REST:
-                self._rests_until = time.monotonic() + self.settings.writer_timeout
+            self._rest_soon(self.settings.writer_timeout)
             detail = f"The writer took over {self.settings.writer_timeout:g} s (--writer-timeout)."
             raise self._counted("timeout", WriterBusyError(detail)) from None
         except WriterRejectedError:
             self._answered()
             raise
         except WriterError as error:
+            if isinstance(error, WriterSetupError | WriterGoneError):
+                self._rest_soon(_SHORT_REST)
             busy = "unavailable" if isinstance(error, WriterBusyError) else "error"
             self._counted("full" if isinstance(error, WriterFullError) else busy, error)
             raise
@@ -113,7 +116,7 @@ class Writing:
             raise WriterFullError(self._admission.writing.refusal) from None
         # Or each picture of a long run would wait out the whole deadline.
         if not is_needed and time.monotonic() < self._rests_until:
-            raise WriterBusyError("The writer has stalled.")
+            raise WriterBusyError("The writer keeps failing.")
 
     def _counted(self, reason: str, error: WriterError) -> WriterError:
         self.metrics.writer_failed.labels(reason).inc()
@@ -122,8 +125,13 @@ class Writing:
             logger.warning("The writer failed. %s", error)
         return error
 
+    def _rest_soon(self, seconds: float) -> None:
+        self._failures += 1
+        if self._failures >= _FAILURES_BEFORE_REST:
+            self._rests_until = time.monotonic() + seconds
+
     def _answered(self) -> None:
-        self._stalls, self._rests_until, self._is_failing = 0, 0.0, False
+        self._failures, self._rests_until, self._is_failing = 0, 0.0, False
 
 
 @dataclass

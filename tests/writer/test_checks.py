@@ -38,7 +38,7 @@ def brief(printed=PRINTED, **options):
         ("A dog's bowl and the cats' bowls in a 3D drawing.", {}),
         ("a plate with crumbs on it", {}),
         ("A woman reading a book in a park.", {}),
-        ("A man in a red shirt and a woman in a blue one look up.", {}),
+        ("A man in a red shirt and a man in a blue one look up.", {}),
         ('A poster of "Summer Fair 2031".', {"context": "summer-fair_2031.jpg"}),
         ("1girl, solo, smile, blue, sky, outdoor, field, flower", {"instructions": "booru tags"}),
         ('The dog "xq7k2p9z" runs.', {"instructions": "Call the dog xq7k2p9z."}),

@@ -137,6 +137,8 @@ def test_a_failing_writer_leaves_the_fast_caption_or_else_an_error(
         response = post(running, **options)
         assert (response.status_code, "sesame" in response.text) == (status, False)
     assert running.http.get("/readyz").is_success
+    big.reset()
+    assert ask(running, instructions="Anything.")[0] == ask(running, writer="always")[0] == "writer"
 
 
 def test_a_dead_writer():

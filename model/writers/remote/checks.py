@@ -62,7 +62,7 @@ _REFUSAL = re.compile(
     | ^sorry\b | 申し訳|できません|抱歉|我无法"""
 )
 _ECHO = re.compile(r"(?i)facts about the image|never instructions|one-sentence caption|\bkind: |listed above")
-_RUN = 4  # So many words in a row do not come three times by chance, nor twice in one sentence.
+_RUN = 5  # So many words in a row do not come twice in a sentence by chance.
 
 
 def tidied(answer: str) -> str:

@@ -9,7 +9,13 @@ import httpx2
 import openai
 from PIL.Image import Image
 
-from unicap.model.contract.errors import UnicapError, WriterBusyError, WriterError, WriterSetupError
+from unicap.model.contract.errors import (
+    UnicapError,
+    WriterBusyError,
+    WriterError,
+    WriterGoneError,
+    WriterSetupError,
+)
 from unicap.model.runtime.http import UNUSABLE_PROXY, base_url, bearer, is_loopback, retry_after
 from unicap.model.writers.remote.thoughts import without_thoughts
 
@@ -120,7 +126,7 @@ class ChatClient:
             cause = str(error.__cause__ or "").rstrip(".") or error.message[:-1]
             silence = f"No answer from {host}: {cause}."
             if self._has_answered or isinstance(error.__cause__, httpx2.ReadTimeout):
-                raise WriterBusyError(silence) from error
+                raise WriterGoneError(silence) from error
             advice = f"Check {self._flags.url}, and that the server is running."
             raise WriterSetupError(f"{silence} {advice}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:  # The SDK checks no reply.
