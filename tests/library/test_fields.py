@@ -25,7 +25,7 @@ def test_csv_has_the_later_fields_after_the_error(replying):
     reply["text"] = [{"text": text, "box": BOX, "confidence": 1} for text in ("Sales", "2020")]
     header, good, bad = csv.reader(io.StringIO(replying([reply], "photos", "--format=csv").stdout))
     assert header[7:] == ["error", "kind", "text", "tags", "reliability", "details", "review", "written_by"]
-    assert good[7:] == ["", "chart", "Sales | 2020", "dog, animal", "0.25", "A bar.", "true"]
+    assert good[7:] == ["", "chart", "Sales | 2020", "dog, animal", "0.25", "A bar.", "true", "fast"]
     assert [bool(cell) for cell in bad] == [name in ("path", "error") for name in header]
 
 

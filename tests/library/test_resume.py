@@ -157,8 +157,8 @@ def test_a_csv_with_eight_columns_gets_the_others_once(caption):
         library(name)
         assert f"1 captioned, {done} already done" in caption("photos", "-o", "out.csv").stderr
     rows = list(csv.reader(Path("out.csv").read_text().splitlines()))
-    assert [len(cells) for cells in rows] == [14] * 4
-    assert rows[1] == next(csv.reader([row])) + [""] * 6
+    assert [len(cells) for cells in rows] == [15] * 4
+    assert rows[1] == next(csv.reader([row])) + [""] * 7
     assert "1 captioned, 2 already done" in caption("photos", "-o", "out.csv", "--xmp").stderr  # For tags.
 
 

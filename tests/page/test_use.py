@@ -113,7 +113,8 @@ def test_every_option_has_a_control_that_reaches_the_server(page, running):
         "read_text": "never",
         "context": "a.png",
     }
-    assert {*sent, "region", "ordered"} == set(Options.model_fields)
+    # The writer's controls are off without one. test_writer.py sends them.
+    assert {*sent, "region", "ordered", "writer", "language", "instructions"} == set(Options.model_fields)
     reply = reply_to(running, IMAGE, **sent)
     expect(page.locator(".caption")).to_have_text(reply["caption"])
     expect(page.locator(".alternatives li")).to_contain_text(

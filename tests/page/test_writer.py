@@ -53,3 +53,7 @@ def test_a_caption_is_marked_with_its_language(page, both):
     page.get_by_label("Language").fill("de")
     page.keyboard.press("Tab")
     expect(page.locator(".caption:lang(de)")).to_have_text(GERMAN)
+    page.get_by_label("Instructions").fill("Be dry.")
+    with page.expect_request(lambda sent: "writer=always&language=de&instructions=Be+dry." in sent.url):
+        page.get_by_label("Ask the large model").select_option("Always")
+        page.get_by_role("button", name="Caption again").click()

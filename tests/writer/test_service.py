@@ -73,8 +73,8 @@ def test_only_doubtful_pictures_are_sent_unless_the_request_says_otherwise(runni
 
 
 def test_the_scorer_chooses_and_marks(running, big, judged):
-    judged.scores = [0.1, 0.9]
-    assert ask(running) == ("fast", "outscored", True)
+    for judged.scores in ([0.85, 0.9], [0.3, 0.1]):
+        assert ask(running) == ("fast", "outscored", True)
     assert ask(running, writer="always") == ("writer", "kept", True)
     judged.scores = None
     assert ask(running) == ("writer", "kept", True)

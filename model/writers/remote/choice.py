@@ -13,8 +13,11 @@ from unicap.model.writers.remote.prompt import Brief
 from unicap.model.writers.remote.writer import Consultation, Glossary, write
 from unicap.model.writers.voice import Voice
 
-_LEAD = 0.0
-_EVEN_SCORE, _SLOPE = 0.8, 8.0
+# Set on 60 of SmolVLM2-500M's captions of everyday pictures (model-labelled), by the scorer that ships.
+_LEAST_SCORE = 0.65  # Below it, under half could be published, so none displaces a fast caption.
+# Each is a logistic curve: the score of an even chance, and the slope. The second was fitted at 0.66, and
+# then raised until three in four of those that need no review could be published.
+_TRUE, _USABLE = (0.59, 7.0), (0.69, 8.2)
 
 
 @dataclass(frozen=True)
@@ -84,10 +87,10 @@ class SecondWriter:
         scores = await consultation.score([text, fast] if competes else [text])
         if scores is None:
             return Opinion("kept", Draft(text, confidence=0), tags, lines)
-        if competes and scores[0] < scores[1] + _LEAD:
+        if competes and scores[0] < max(scores[1], _LEAST_SCORE):
             return Opinion("outscored", lines=lines)
-        chance = 1 / (1 + math.exp(-_SLOPE * (scores[0] - _EVEN_SCORE)))
-        return Opinion("kept", Draft(text, chance, reliability=chance, usable=chance), tags, lines)
+        true, usable = (1 / (1 + math.exp(slope * (even - scores[0]))) for even, slope in (_TRUE, _USABLE))
+        return Opinion("kept", Draft(text, true, reliability=true, usable=usable), tags, lines)
 
     def _style(self, options: Options) -> str:
         return "" if (style := self._voice.style(options)) == self._voice.styles[0] else style
