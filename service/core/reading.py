@@ -18,10 +18,10 @@ _SPARE = 1.25  # Pictures differ, so a place in the line must leave this much mo
 
 
 class Reading:
-    def __init__(self, read: Read, limit: Limit) -> None:
+    def __init__(self, read: Read, limit: Limit, niceness: int = _NICENESS) -> None:
         self._limit = limit
         self._thread = Batcher[Pixels, tuple[Lines, float]](
-            lambda pictures: [timed(read, pictures[0])], 1, 1, niceness=_NICENESS
+            lambda pictures: [timed(read, pictures[0])], 1, 1, niceness=niceness
         )
         self._turns = asyncio.Semaphore(_DECODED_AT_ONCE)
         self._waiting = 0

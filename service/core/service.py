@@ -77,7 +77,7 @@ class CaptionService:
         if settings.writer_url:
             from unicap.service.core import writing  # The SDK takes a second to import.
 
-            self._writing = writing.Writing(settings, admission, self.metrics)
+            self._writing = writing.Writing(settings, admission, self.metrics, read or TextReader(1).read)
         self.metrics.gauges.writer_queue_depth = lambda: admission.writing.tally.total
         self.metrics.gauges.queue_depth = lambda: admission.queue.tally.total + admission.reading.tally.total
         self.metrics.gauges.queue_bytes = lambda: admission.bytes.tally.total
@@ -147,7 +147,7 @@ class CaptionService:
                 with self.admission.reading.hold():
                     place.release()
                     async with asyncio.timeout(_READING_SHARE * seconds_left if may_skip else None):
-                        return await self._lines(image, seconds_left, timings)
+                        return await self._lines(self._reading, image, seconds_left, timings)
             except (ServiceError, TimeoutError):
                 if may_skip:
                     return None
@@ -163,15 +163,17 @@ class CaptionService:
                 [place, share],
                 clock,
                 timings,
-                read_text=partial(self._lines, image, self.settings.writer_timeout, timings),
+                read_text=partial(
+                    self._lines, self._writing.reading, image, self.settings.writer_timeout, timings
+                ),
                 show=partial(self._shown, image),
                 rate=partial(self._rated, pixels, timings),
             )
             return Answer(await self._pipeline.caption(pixels, options, see, read, writer), timings)
 
-    async def _lines(self, image: bytes, seconds_left: float, timings: Timings) -> Lines:
+    async def _lines(self, line: Reading, image: bytes, seconds_left: float, timings: Timings) -> Lines:
         decode = partial(self._decoders.run, partial(decode_whole, image, READING_SIDE, self.limits))
-        lines, timings["reading"] = await self._reading.read(decode, seconds_left)
+        lines, timings["reading"] = await line.read(decode, seconds_left)
         return lines
 
     async def _shown(self, image: bytes) -> Image.Image:

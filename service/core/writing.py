@@ -26,10 +26,12 @@ from unicap.service.core.admission import Admission, Hold
 from unicap.service.core.errors import ServiceError
 from unicap.service.core.jobs import EmbedTextJob, JobRunner
 from unicap.service.core.metrics import Metrics, Timings
+from unicap.service.core.reading import Read, Reading
 from unicap.service.settings import ModelSettings, Settings
 
 _FLAGS = Flags("--writer-url", "--writer-model", "UNICAP_WRITER_API_KEY")
 _TRIES, _LONGEST_PAUSE = 3, 20  # For a server that says that it is busy. The pause is in seconds.
+_READING_NICENESS = 19  # Reading is most of what such a picture costs here, so it yields to all other work.
 _FAILURES_BEFORE_REST = 3
 _SHORT_REST = 2  # Seconds, for a writer that is down. Those in the line then leave it with no reading.
 
@@ -37,13 +39,14 @@ logger = logging.getLogger(__name__)
 
 
 class Writing:
-    def __init__(self, settings: ModelSettings, admission: Admission, metrics: Metrics) -> None:
+    def __init__(self, settings: ModelSettings, admission: Admission, metrics: Metrics, read: Read) -> None:
         key = settings.writer_api_key.get_secret_value() if settings.writer_api_key else None
         url, model = settings.writer_url or "", settings.writer_model or ""
         self.client = ChatClient(url, model, key, _FLAGS, 2 * settings.writer_timeout)  # Ours ends first.
         self.settings, self.metrics, self._admission = settings, metrics, admission
         self.most_seconds = settings.timeout + settings.writer_timeout  # For its turn, and in it.
         self.consultation = partial(PictureInLine, self)
+        self.reading = Reading(read, admission.writing, _READING_NICENESS)
         self._turns = asyncio.Semaphore(settings.writer_concurrency)
         self._clocks: set[asyncio.Timeout] = set()
         self._last_moment = float("inf")
@@ -62,6 +65,7 @@ class Writing:
             for task in tasks:
                 task.cancel()
             await self.client.aclose()
+            await asyncio.to_thread(self.reading.close)
 
     async def _hurry_after(self, draining: asyncio.Event) -> None:
         """So that a service that is shutting down still has time to answer with the fast caption."""

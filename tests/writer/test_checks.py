@@ -35,7 +35,7 @@ def brief(printed=PRINTED, **options):
     [
         ('A sign reads "CAFE MULLER, open since 1987 days".', {}),
         ("A shop named Café Müller, with a note about its password.", {}),
-        ("A dog's bowl and the cats' bowls in a 3D drawing.", {}),
+        ("A dog's bowl and the cats' bowls in a 3D or 2d drawing.", {}),
         ("a plate with crumbs on it", {}),
         ("A woman reading a book in a park.", {}),
         ("A man in a red shirt and a man in a blue one look up.", {}),

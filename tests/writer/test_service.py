@@ -11,7 +11,7 @@ from PIL import Image
 
 import unicap
 from tests.compat.messages import showing
-from tests.servers import toy_server, wait_until
+from tests.servers import Gate, toy_server, wait_until
 from tests.service.test_grpc import Client
 from tests.toys import picture
 from tests.writer.stand_in import CAPTION, GERMAN, STALL, refused, said, stand_in
@@ -263,3 +263,19 @@ def test_what_no_writer_may_do_is_refused(running, big):
 def test_half_a_writer_is_refused(settings):
     with pytest.raises(ValueError, match="writer_"):
         ModelSettings(**settings)
+
+
+def test_reading_for_the_writer_holds_up_no_other_reading(big):
+    gate = Gate()
+
+    def read(_):
+        if not gate.entered.is_set():
+            gate(None)
+        return LINES
+
+    with toy_server(read=read, **big.settings) as running, ThreadPoolExecutor() as pool:
+        waiting = pool.submit(ask, running)
+        assert gate.entered.wait(30)
+        assert post(running, writer="never", read_text="always").json()["text"][0]["text"] == "Heron Pond"
+        gate.opened.set()
+        assert waiting.result()[0] == "writer"

@@ -52,7 +52,7 @@ _REPORTED = re.compile(
     re.VERBOSE,
 )
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-_DIGIT_IN_WORD = re.compile(r"(?<![\d.,])\d(?=D\b|(?:girl|boy|other)s?\b|[人匹頭羽台本枚つ个只명마])")
+_DIGIT_IN_WORD = re.compile(r"(?<![\d.,])\d(?=[Dd]\b|(?:girl|boy|other)s?\b|[人匹頭羽台本枚つ个只명마])")
 _REFUSAL = re.compile(
     r"""(?ix) \b(?:i(?:['\u2019]m|\ am)\ (?:sorry|unable|not\ able|afraid)|i\ apologi[sz]e|as\ an\ ai\b
         |i\ (?:can|could|do|will|won)\ ?(?:not|n?['\u2019]t)\b|(?:unable\ to|cannot)\ (?:see|view|assist|help)
