@@ -14,6 +14,7 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
+from tests.datasets.shards import write_parquet, write_tar
 from tests.train.conftest import drawing, train, write_recipe
 from unicap.model.bundle.folder import load_manifest
 from unicap.model.contract.errors import DataError, UnicapError
@@ -169,6 +170,21 @@ def test_one_file_has_one_teacher(server):
     run(*server.flags)
     with pytest.raises(DataError, match="teacher = 'big', not 'other'"):
         run(*server.flags, "--teacher=other")
+
+
+def test_shards_are_labelled_resumed_and_read_back(server):
+    blue, lime, red = (Path(f"photos/{colour}.png").read_bytes() for colour in COLOURS)
+    Path("photos").rename("loose")
+    write_tar("photos/a.tar", {"0": {"png": blue}, "1": {"txt": b"No picture"}, "2": {"png": lime}})
+    assert "2 labelled, 0 already done, 1 failed" in run(*server.flags).stderr
+    write_parquet("photos/b.parquet", image=[{"bytes": red, "path": None}])
+    Path("photos/c.tar").write_bytes(b"cut off")
+    assert "1 labelled, 2 already done, 2 failed" in run(*server.flags).stderr
+    read = [(one.image, one.captions[0].split()[0]) for one in read_source(Source(path="labels.jsonl"))]
+    assert read == list(zip((blue, lime, red), COLOURS, strict=True))
+    Path("photos/red.png").write_bytes(red)
+    with pytest.raises(DataError, match="both shards and loose pictures"):
+        run(*server.flags)
 
 
 def test_training_marks_the_labels_and_does_not_count_them_as_peoples(server, data, tmp_path):

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
 
 import typer
 from PIL import Image
@@ -15,54 +14,62 @@ from unicap.model.images import decode_whole
 from unicap.model.text.escaping import as_line
 from unicap.train.flags import flags_from
 from unicap.train.labelling.labels import LabelFile
+from unicap.train.labelling.pictures import Picture, find_pictures
 from unicap.train.labelling.settings import LabelSettings
 from unicap.train.labelling.teacher import Teacher
 from unicap.train.progress import say, tracked
-from unicap.train.sources.folder_index import open_index
-from unicap.train.sources.formats.sidecars import find_images
 
 _MOST_REFUSALS_AT_FIRST = 50
 
 
 @flags_from(LabelSettings)
 def label(settings: LabelSettings) -> None:
-    """Caption a folder with a larger model, to train on. Run it again to resume."""
-    labelled = failed = 0
+    """Caption a folder or shards with a larger model, to train on. Run it again to resume."""
+    labelled = failed = done = 0
+
+    def fail(line: str) -> None:
+        nonlocal failed
+        failed += 1
+        say(as_line(line))
+
+    def is_left(picture: Picture) -> bool:
+        nonlocal done
+        done += (has := labels.has(picture))
+        return not has
+
     try:
         labels = LabelFile(settings.out, settings.labeller)
-        with open_index() as index:
-            found = list(find_images(settings.folder, index))
-        if not found:
-            raise DataError(f"{settings.folder} holds no pictures.")
-        left = [path for path in found if not labels.has(path)]
-        for path, outcome in tracked(_outcomes(settings, left), "Labelling", len(left)):
+        found = find_pictures(settings.folder, fail)
+        total = sum(not labels.has(one) for one in found) if isinstance(found, list) else None
+        for picture, outcome in tracked(_outcomes(settings, filter(is_left, found)), "Labelling", total):
             if isinstance(outcome, Failure):
-                failed += 1
-                say(as_line(f"{path}: {outcome.detail}"))
+                fail(f"{picture}: {outcome.detail}")
             else:
                 labelled += 1
-                labels.add(path, outcome)
+                labels.add(picture, outcome)
     except OSError as error:
         raise DataError(f"Cannot use {error.filename or settings.out}: {error.strerror or error}.") from error
-    say(f"{labelled:,} labelled, {len(found) - len(left):,} already done, {failed:,} failed: {settings.out}")
+    say(f"{labelled:,} labelled, {done:,} already done, {failed:,} failed: {settings.out}")
     if failed:
         raise typer.Exit(1)
 
 
-def _outcomes(settings: LabelSettings, paths: list[Path]) -> Iterator[tuple[Path, list[str] | Failure]]:
-    if not paths:
+def _outcomes(
+    settings: LabelSettings, left: Iterator[Picture]
+) -> Iterator[tuple[Picture, list[str] | Failure]]:
+    if not (first := next(left, None)):
         return
-    teacher, left = _open_teacher(settings), iter(paths)
+    teacher, left = _open_teacher(settings), chain([first], left)
     # On a first run, a teacher that labels none of the first pictures has been set up wrongly.
     refusals, proven = 0, settings.out.stat().st_size > 0
     with ThreadPoolExecutor() as pool:
         while batch := list(islice(left, settings.batch_size)):
             opened = dict(zip(batch, pool.map(partial(_open, side=settings.side), batch), strict=True))
-            yield from ((path, one) for path, one in opened.items() if isinstance(one, Failure))
-            pictures = {path: one for path, one in opened.items() if not isinstance(one, Failure)}
+            yield from ((source, one) for source, one in opened.items() if isinstance(one, Failure))
+            pictures = {source: one for source, one in opened.items() if not isinstance(one, Failure)}
             answers = teacher.caption(list(pictures.values())) if pictures else []
-            for path, outcome in zip(pictures, map(_usable, answers), strict=True):
-                yield path, outcome
+            for source, outcome in zip(pictures, map(_usable, answers), strict=True):
+                yield source, outcome
                 proven |= not isinstance(outcome, Failure)
                 if not proven and (refusals := refusals + 1) == _MOST_REFUSALS_AT_FIRST:
                     raise DataError(f"The teacher labelled none of the first {refusals} pictures. See above.")
@@ -77,10 +84,10 @@ def _usable(answer: list[str] | Failure) -> list[str] | Failure:
     )
 
 
-def _open(path: Path, side: int) -> Image.Image | Failure:
+def _open(picture: Picture, side: int) -> Image.Image | Failure:
     try:
-        return Image.fromarray(decode_whole(path.read_bytes(), side))
-    except (ImageError, OSError) as error:
+        return Image.fromarray(decode_whole(picture.read(), side))
+    except (DataError, ImageError, OSError) as error:
         return Failure("unreadable", str(error))
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from unicap.model.contract.errors import DataError
+from unicap.train.labelling.pictures import Picture
 from unicap.train.sources.source import MODEL_LABELLED
 
 _START = json.dumps({"origin": MODEL_LABELLED}).removesuffix("}").encode()
@@ -15,7 +16,8 @@ _START = json.dumps({"origin": MODEL_LABELLED}).removesuffix("}").encode()
 class LabelFile:
     def __init__(self, path: Path, labeller: Mapping[str, object]) -> None:
         self._path, self._labeller, self._folder = path, labeller, path.resolve().parent
-        self._done: set[str] = set()
+        self._done: set[tuple[str, int | None]] = set()
+        self._of_shards: bool | None = None  # Training reads a file of one kind or the other.
         self._folder.mkdir(parents=True, exist_ok=True)
         with path.open("ab+") as file:
             file.seek(0)
@@ -30,11 +32,16 @@ class LabelFile:
                     if not line.endswith(b"\n"):
                         file.write(b"\n")
 
-    def has(self, picture: Path) -> bool:
-        return self._name(picture) in self._done
+    def has(self, picture: Picture) -> bool:
+        if self._of_shards is (picture.row is None):
+            raise DataError(f"{self._path} cannot label both shards and loose pictures. Name another --out.")
+        return (self._name(picture.path), picture.row) in self._done
 
-    def add(self, picture: Path, captions: Sequence[str]) -> None:
-        row = {"origin": MODEL_LABELLED, "file_name": self._name(picture), "captions": captions}
+    def add(self, picture: Picture, captions: Sequence[str]) -> None:
+        name = self._name(picture.path)
+        in_shard = {"shard": name, "row": picture.row, "key": picture.key}
+        place = {"file_name": name} if picture.row is None else in_shard
+        row = {"origin": MODEL_LABELLED, **place, "captions": captions}
         with self._path.open("ab") as file:
             file.write(json.dumps({**row, **self._labeller}).encode() + b"\n")
 
@@ -50,7 +57,8 @@ class LabelFile:
                     f"{self._path} holds captions with {key} = {row.get(key)!r}, not {value!r}. "
                     "Repeat the earlier flags, or name another --out."
                 )
-        self._done.add(row["file_name"])
+        self._of_shards = "shard" in row
+        self._done.add((row["shard"], row["row"]) if self._of_shards else (row["file_name"], None))
 
     def _foreign(self, number: int) -> DataError:
         return DataError(f"{self._path}:{number} was not written by this command. Name another --out.")

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from unicap.model.contract.errors import OptionError
+from unicap.model.shards.finding import SHARD_SUFFIXES
 from unicap.train.flags import Device, Encoding
 
 PROMPT = "Write a one-sentence caption for this image."
@@ -14,7 +15,7 @@ PROMPT = "Write a one-sentence caption for this image."
 
 @dataclass(frozen=True, repr=False)
 class LabelSettings:
-    folder: Annotated[Path, Argument(help="Pictures, at any depth.")]
+    folder: Annotated[Path, Argument(help="Pictures, at any depth; or WebDataset or Parquet shards.")]
     out: Annotated[Path, Option(help="The JSON Lines file to write, or to carry on with.")]
     teacher: Annotated[str, Option(help="A transformers model's name or folder, or the server's model.")]
     url: Annotated[str | None, Option(help="An OpenAI-compatible server: http://host:port/v1.")] = None
@@ -41,8 +42,8 @@ class LabelSettings:
     def __post_init__(self) -> None:
         if self.url and self.tune_on:
             raise OptionError("A server's model cannot be tuned from here. Remove --url or --tune-on.")
-        if not self.folder.is_dir():
-            raise OptionError(f"{self.folder} is not a folder. Name the folder that holds the pictures.")
+        if not (self.folder.is_dir() or self.folder.name.lower().endswith(SHARD_SUFFIXES)):
+            raise OptionError(f"{self.folder} is not a folder. Name a folder of pictures, or shards.")
 
     @property
     def labeller(self) -> dict[str, str | None]:

@@ -12,6 +12,7 @@ from unicap.train.sources.folder_index import open_index
 from unicap.train.sources.formats.documents import read_document
 from unicap.train.sources.formats.exports import ANY_COLUMNS, PAGE_COLUMNS, find_exports
 from unicap.train.sources.formats.lines import entity_rows, flickr_rows, json_rows, read_plain_text
+from unicap.train.sources.formats.shard_labels import labels_shards, read_shard_labels
 from unicap.train.sources.formats.shards import has_shards, holds_results, read_shards
 from unicap.train.sources.formats.sidecars import read_sidecars
 from unicap.train.sources.formats.tables import looks_like_table, read_table
@@ -84,6 +85,8 @@ def _read_file(source: Source) -> Iterator[Sample | Skipped]:
     match _recognise(source) if source.format == "auto" else source.format:
         case "document" | "coco" | "karpathy":
             return read_document(source)
+        case "jsonl" if labels_shards(next(json_rows(source), None)):
+            return read_shard_labels(source, json_rows(source))
         case "jsonl":
             return read_rows(source, json_rows(source))
         case "entities":
