@@ -4,11 +4,18 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from unicap.model.contract.arrays import Pixels
 from unicap.model.images import Budget, MemoryBudget, SlowDecode
 from unicap.service.core.batcher import lower_priority
 from unicap.service.core.metrics import T, timed
 
 _SLOW_THREADS = 8  # They spend most of their time waiting for memory.
+
+
+class Decoded(bytes):
+    """A picture's file, which is still needed to read its text, with the encoder's pixels."""
+
+    pixels: Pixels
 
 
 class Decoders:

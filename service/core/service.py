@@ -24,7 +24,7 @@ from unicap.model.scoring.schema import Candidates, Embedding, Scores
 from unicap.model.writers.remote.choice import check_wishes
 from unicap.service.core import jobs
 from unicap.service.core.admission import Admission, Hold
-from unicap.service.core.decoding import Decoders
+from unicap.service.core.decoding import Decoded, Decoders
 from unicap.service.core.description import EngineInfo, Limits, ModelInfo
 from unicap.service.core.errors import Fault, ServiceError, as_service_error
 from unicap.service.core.metrics import Metrics, Timings
@@ -220,6 +220,8 @@ class CaptionService:
         return jpeg
 
     async def _pixels(self, image: bytes, timings: Timings, for_regions: bool = False) -> Pixels:
+        if isinstance(image, Decoded):
+            return image.pixels
         decode = partial(decode_image, image, self.info.preprocessing, self.limits, for_regions=for_regions)
         pixels, timings["decode"] = await self._decoders.run(decode)
         return pixels

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -15,7 +14,7 @@ from unicap.model.api.client import Failure, Retry
 from unicap.model.contract.errors import UnicapError
 from unicap.model.scoring.schema import Candidates
 from unicap.service.bulk.backend import Backend, local_backend
-from unicap.service.bulk.datasets.chunks import Chunk, Decoded, Item, Position
+from unicap.service.bulk.datasets.chunks import Chunk, Item, Position
 from unicap.service.bulk.datasets.columns import result_schema
 from unicap.service.bulk.datasets.job import Job
 from unicap.service.core.errors import Fault
@@ -92,14 +91,4 @@ def load_model(job: Job, load: Loader | None) -> Iterator[Captioning]:
     connection = local_backend((load or load_engine)(job.settings), job.settings, None, Retry())
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(connection) as backend:
         portal.call(backend.check, job.options)
-        _skip_decoding(backend)
         yield Captioning(job, backend, portal)
-
-
-def _skip_decoding(backend: Any) -> None:
-    """Has the service take a `Decoded` picture's pixels as they are."""
-
-    async def pixels(decode: Any, image: bytes, *arguments: Any, **named: Any) -> Any:
-        return image.pixels if isinstance(image, Decoded) else await decode(image, *arguments, **named)
-
-    backend._service._pixels = partial(pixels, backend._service._pixels)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from unicap.model.api.client import Failure
-from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.errors import DataError, ImageError
 from unicap.model.images import decode_image
 from unicap.model.shards.bars import without_bars
@@ -13,15 +12,10 @@ from unicap.model.shards.reading import read_shard
 from unicap.model.shards.record import Record
 from unicap.model.text.escaping import as_unicode
 from unicap.service.bulk.datasets.job import Job
+from unicap.service.core.decoding import Decoded
 from unicap.service.core.errors import Fault, as_service_error
 
 _MOST_CHUNK_BYTES = 32 * 2**20
-
-
-class Decoded(bytes):
-    """A picture's file, which is still needed to read its text, with the encoder's pixels."""
-
-    pixels: Pixels
 
 
 @dataclass(frozen=True)
