@@ -17,6 +17,7 @@ def main(folder: Path) -> None:
     replies = caption_files(folder / row["file_name"] for row in rows)
     for label, texts in (
         ("caption", [reply.caption for reply in replies]),
+        ("caption, of four words or more", [one.caption * (len(one.caption.split()) > 3) for one in replies]),
         ("first keyword", [reply.keywords[0].word for reply in replies]),
         ("five keywords", [", ".join(one.word for one in reply.keywords) for reply in replies]),
     ):
