@@ -54,9 +54,9 @@ class Pipeline:
         facts = self._perceiver.facts(sight, lines, pixels, options.detailed) if sight.evidence else None
         drafts = write(facts, sight.decoding.beams, options, self._voice, self._calibration)
         ranked, opinion = _distinct(drafts, options.n), Opinion()
-        if consultation and self._second.takes(asked, _is_doubtful(ranked[0])):
+        if consultation and sight.vector is not None and self._second.takes(asked, _is_doubtful(ranked[0])):
             fast = framed(frame, ranked[0].text, options)
-            opinion = await self._second.opinion(fast, facts, lines, asked, consultation)
+            opinion = await self._second.opinion(fast, sight.vector, facts, lines, asked, consultation)
         return self._assemble(
             ranked, opinion, facts, sight, lines or opinion.lines or (), frame, options, asked
         )

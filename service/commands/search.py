@@ -13,8 +13,10 @@ from unicap.service.commands import folders
 from unicap.service.commands.flags import with_flags
 from unicap.service.settings import ModelSettings
 
+_MODEL_FLAGS = [name for name in folders.MODEL_FLAGS if not name.startswith("writer_")]
 
-@with_flags("model_flags", ModelSettings, only=folders.MODEL_FLAGS, env=False)
+
+@with_flags("model_flags", ModelSettings, only=_MODEL_FLAGS, env=False)
 def search(
     context: typer.Context,
     query: Annotated[

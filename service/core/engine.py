@@ -187,10 +187,9 @@ class Engine:
                 vectors, encoding = timed(describer.encode, pixels, options.region)
                 decoding, writing = timed(describer.describe, vectors, options)
                 return [(Sight(decoding), {"encoder": encoding, "keywords": 0, "generation": writing})]
-            case ScoreJob(pixels, candidates):
-                seen, encoding = timed(self._scorer.see, pixels[None])
-                scores, scoring = timed(self._scorer.score, seen[0], candidates)
-                return [(scores, {"encoder": encoding, "text_encoder": scoring})]
+            case ScoreJob(vector, candidates):
+                scores, scoring = timed(self._scorer.score, vector, candidates)
+                return [(scores, {"text_encoder": scoring})]
             case PhrasesJob(phrases, vector):
                 found, encoding = timed(scored, phrases, self._phrase_vector, vector)
                 return [(found, {"text_encoder": encoding})]

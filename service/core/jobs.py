@@ -52,7 +52,7 @@ class PhrasesJob(Job[tuple[Guess, ...]]):
 
 @dataclass(frozen=True)
 class ScoreJob(Job[Scores]):
-    pixels: Pixels
+    vector: Floats  # The picture's.
     candidates: Candidates
 
 

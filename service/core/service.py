@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from unicap.model.contract.arrays import Pixels
+from unicap.model.contract.arrays import Floats, Pixels
 from unicap.model.contract.errors import FieldProblem, OptionError
 from unicap.model.contract.options import MAX_BEAM_SIZE, Options
 from unicap.model.contract.reply import CaptionReply
@@ -167,7 +167,7 @@ class CaptionService:
                     self._lines, self._writing.reading, image, self.settings.writer_timeout, timings
                 ),
                 show=partial(self._shown, image),
-                rate=partial(self._rated, pixels, timings),
+                rate=partial(self._rated, timings),
             )
             return Answer(await self._pipeline.caption(pixels, options, see, read, writer), timings)
 
@@ -180,16 +180,16 @@ class CaptionService:
         pixels, _ = await self._decoders.run(partial(decode_whole, image, _WRITER_SIDE, self.limits))
         return Image.fromarray(pixels)
 
-    async def _rated(self, pixels: Pixels, timings: Timings, captions: Sequence[str]) -> list[float]:
+    async def _rated(self, timings: Timings, vector: Floats, captions: Sequence[str]) -> list[float]:
         candidates = Candidates(caption=[text[:_SCORED_CHARACTERS] for text in captions])
-        return [one.score for one in (await self._run(jobs.ScoreJob(pixels, candidates), timings)).scores]
+        return [one.score for one in (await self._run(jobs.ScoreJob(vector, candidates), timings)).scores]
 
     async def score(self, image: bytes, candidates: Candidates) -> tuple[Scores, Timings]:
         await self.check()
         with self.admission.queue.hold(), self.admission.costly.hold():
             async with self._timed(needs_text_encoder=True) as (timings, _):
-                job = jobs.ScoreJob(await self._pixels(image, timings), candidates)
-                return await self._run(job, timings), timings
+                vector = await self._run(jobs.EmbedImageJob(await self._pixels(image, timings)), timings)
+                return await self._run(jobs.ScoreJob(vector, candidates), timings), timings
 
     async def embed(self, image: bytes | None, text: str | None) -> tuple[Embedding, Timings]:
         if (image is None) == (text is None):

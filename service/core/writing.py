@@ -10,6 +10,7 @@ from functools import partial
 
 from PIL.Image import Image
 
+from unicap.model.contract.arrays import Floats
 from unicap.model.contract.errors import (
     UnicapError,
     WriterBusyError,
@@ -150,7 +151,7 @@ class PictureInLine:
     timings: Timings
     read_text: Callable[[], Awaitable[Lines]]
     show: Callable[[], Awaitable[Image]]
-    rate: Callable[[Sequence[str]], Awaitable[list[float]]]
+    rate: Callable[[Floats, Sequence[str]], Awaitable[list[float]]]
     _image: str = field(default="", init=False)
     _ends: float = field(default=0, init=False)
 
@@ -196,10 +197,10 @@ class PictureInLine:
     def count(self, flaw: Flaw) -> None:
         self.writing.metrics.writer_rejected.labels(flaw.name.lower()).inc()
 
-    async def score(self, captions: Sequence[str]) -> list[float] | None:
+    async def score(self, vector: Floats, captions: Sequence[str]) -> list[float] | None:
         try:
             async with self.writing.within(self._ends - time.monotonic()):
-                return await self.rate(captions)
+                return await self.rate(vector, captions)
         except (TimeoutError, UnicapError) as error:
             logger.warning("The writer's caption was not scored. %s", str(error) or "The scorer was late.")
             return None

@@ -42,7 +42,7 @@ def judged(monkeypatch):
     """A toy's doubt and scores are random, so each test sets them."""
     judged, usual = SimpleNamespace(doubtful=True, scores=[2, 0]), pipeline._is_doubtful
 
-    async def rated(self, pixels, timings, captions):
+    async def rated(self, timings, vector, captions):
         if not judged.scores:
             raise EncoderError("No text encoder.")
         return judged.scores[: len(captions)]

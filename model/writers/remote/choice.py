@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from unicap.model.contract.arrays import Floats
 from unicap.model.contract.draft import Draft
 from unicap.model.contract.errors import FieldProblem, OptionError, WriterError, WriterRejectedError
 from unicap.model.contract.facts import Facts
@@ -65,6 +66,7 @@ class SecondWriter:
     async def opinion(
         self,
         fast: str,
+        vector: Floats,
         facts: Facts | None,
         lines: tuple[TextLine, ...] | None,
         options: Options,
@@ -84,7 +86,7 @@ class SecondWriter:
                 raise
             return Opinion("rejected" if isinstance(error, WriterRejectedError) else "failed", lines=lines)
         competes = not (options.needs_writer or options.writer == "always" or options.detailed)
-        scores = await consultation.score([text, fast] if competes else [text])
+        scores = await consultation.score(vector, [text, fast] if competes else [text])
         if scores is None:
             return Opinion("kept", Draft(text, confidence=0), tags, lines)
         if competes and scores[0] < max(scores[1], _LEAST_SCORE):

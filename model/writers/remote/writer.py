@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import regex
 
+from unicap.model.contract.arrays import Floats
 from unicap.model.contract.errors import WriterRejectedError
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import Tag, TextLine
@@ -36,8 +37,8 @@ class Consultation(Protocol):
     def count(self, flaw: Flaw) -> None:
         """Told of each answer that is turned down."""
 
-    async def score(self, captions: Sequence[str]) -> list[float] | None:
-        """How true each is of the picture. None if the scorer cannot say just now."""
+    async def score(self, vector: Floats, captions: Sequence[str]) -> list[float] | None:
+        """How true each is of the picture with that vector. None if the scorer cannot say just now."""
 
 
 async def write(brief: Brief, consultation: Consultation) -> str:
