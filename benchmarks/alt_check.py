@@ -3,7 +3,7 @@
 Without a site, the pages are made up, and each has images that lack alt text, so none can be skipped.
 """
 
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -37,12 +37,12 @@ def main(site: Path | None = None) -> None:
 
 def _cpu_seconds(folder: str) -> float:
     command = [sys.executable, "-c", "from unicap.service.cli import main; main()", "alt", "--check", folder]
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = os.times()
     result = subprocess.run(command, capture_output=True, text=True)
     if not result.stderr.startswith("Documents: "):
         raise SystemExit(result.stderr)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 if __name__ == "__main__":

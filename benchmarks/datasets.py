@@ -63,6 +63,8 @@ def rate(photos: Path, count: Annotated[int, typer.Option(min=_SHARDS)] = 320) -
 @app.command()
 def memory(photos: Path, fewer: int = 5000, more: int = 50_000) -> None:
     """The peak with a constant in place of the model, and --embed. All the pictures are in one shard."""
+    if sys.platform != "linux":
+        raise SystemExit("This measures memory as Linux reports it.")
     peaks = []
     for count in (fewer, more):
         with tempfile.TemporaryDirectory() as name:

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import signal
 import subprocess
 import sys
 import tempfile
@@ -63,7 +62,7 @@ def local_cluster(*cores: int) -> Iterator[Cluster]:
 def kill(pid: int) -> None:
     """With all that it started, as when its machine fails."""
     with suppress(psutil.NoSuchProcess):
-        (first := psutil.Process(pid)).send_signal(signal.SIGSTOP)  # So that it starts no more.
+        (first := psutil.Process(pid)).suspend()  # So that it starts no more.
         for one in [*first.children(recursive=True), first]:
             with suppress(psutil.NoSuchProcess):
                 one.kill()
