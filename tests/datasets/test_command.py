@@ -65,6 +65,7 @@ def test_rows_hold_what_the_caption_command_says_of_the_same_pictures(dataset, b
 def test_every_field_of_a_reply_has_a_column_that_holds_it():
     box = (0.1, 0.2, 0.3, 0.4)
     fields = {"text": [TextLine("Stop", box, 0.9)], "details": [Detail("A sign.", box)], "regions": [box]}
+    fields["writer_outcome"] = "kept"
     reply = CaptionReply(
         caption="A", style="s", confidence=1, keywords=(), alternatives=(), model="m", **fields
     )

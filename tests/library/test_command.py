@@ -27,8 +27,8 @@ def test_every_option_is_a_flag_and_means_the_same_at_a_url(caption, server):
     (path,) = library("a.png")
     chosen = {"style": "web-collected", "beam_size": 2, "n": 2, "max_tokens": 9, "prefix": "a dog"}
     chosen |= {"keyword": "pizza,beach", "avoid": "cat", "temperature": 0.8, "top_p": 0.7, "seed": 0}
-    chosen |= {"read_text": "never", "context": "A pier"}
-    assert {*chosen, "neutral", "region", "ordered", "detailed"} == set(Options.model_fields)
+    chosen |= {"read_text": "never", "context": "A pier", "writer": "never", "language": "en-GB"}
+    assert {*chosen, "neutral", "region", "ordered", "detailed", "instructions"} == set(Options.model_fields)
     flags = ["--neutral", *(f"--{name.replace('_', '-')}={value}" for name, value in chosen.items())]
     reply = server.http.post("/caption", params=chosen | {"neutral": True}, content=path.read_bytes()).json()
     for where in ([], ["--url", server.url]):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.library.running import library, numbered
+from tests.library.running import library, numbered, unicap
 from tests.servers import toy_server
 from tests.writer.stand_in import GERMAN, refused, stand_in
 from unicap.model.perception.text.reader import TextReader
@@ -80,3 +80,13 @@ def test_xmp_has_the_caption_under_its_language_until_a_person_corrects_it(reply
     (read,) = exiftool(sidecar)
     assert [name for name in read if name.startswith(("Description", "AltText"))] == ["Description"]
     assert read["Description"] == "Une grue."
+
+
+def test_alt_text_follows_a_documents_language(load, big):
+    library("a.png")
+    (page := Path("photos/a.html")).write_text('<html lang="de"><img src="a.png">')
+    big.usual = GERMAN
+    assert unicap(load, "alt", "photos", "--output=alt.csv", *big.flags[:4]).exit_code == 0
+    assert unicap(load, "alt", "photos", "--apply=alt.csv").exit_code == 0
+    assert f'alt="{GERMAN}"' in page.read_text("utf-8")
+    assert "German" in big.prompts[0]

@@ -72,7 +72,9 @@ def test_the_forms_limits_are_the_servers(page, running):
             values = (
                 [float(limit("max")) + step]
                 if limit("max")
-                else ["x" * (int(limit("data-characters")) + step)]
+                else [
+                    ("de" + "-1996" * 400)[: int(limit("data-characters")) + step]
+                ]  # Text that is also a language tag.
             )
             values += [["x"] * (int(limit("data-most")) + step)] if limit("data-most") else []
             for value in values:

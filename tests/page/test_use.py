@@ -273,4 +273,5 @@ def test_the_page_works_under_a_path_prefix(page, running):
     pick(page, {"a.tif": (tiff := picture(kind="TIFF"))})
     expect(page.locator(".caption")).to_have_text(reply_to(running, tiff)["caption"])
     expect(page.locator(".preview img")).to_have_js_property("naturalWidth", 16)
-    expect(page.get_by_role("link")).to_have_js_property("href", f"{running.url}/behind/proxy/docs")
+    links = page.get_by_role("link").evaluate_all("links => links.map(link => link.href)")
+    assert links == [f"{running.url}/behind/proxy/{path}" for path in ("page/proposals.html", "docs")]
