@@ -88,11 +88,13 @@ _ADDRESS = re.compile(
         |\w,?\ [A-Z]{{2}}\ \d{{5}}\b|(?:^|\d,\ )(?!\d\d000)\d{{5}}\ [A-Z][^\W\d]+$)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_RUN_TOGETHER = re.compile(r"(?i)^(address|phone|pass(?:word|code|phrase))(?!less|es\b|s\b)(?=\w)")
 _MISREAD = re.compile(r"(?<=[A-Za-z])0(?=[A-Za-z])")  # "PASSW0RD"
 
 
 def holds_secret(text: str) -> bool:
     """By itself, with nothing known of what stands beside it."""
+    text = _RUN_TOGETHER.sub(r"\1 ", text)  # The reader may lose the space after a label.
     plain = _MISREAD.sub("O", text)
     return bool(
         _GIVEN.search(plain)

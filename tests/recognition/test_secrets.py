@@ -25,6 +25,9 @@ SECRETS = """Password: sunshine
     Your code is 482 913
     482913 is your Acme code
     PIN 4417
+    Address88 Maple Street
+    Passwordautumnleaf
+    Phone555-0173
     Kennwort Apfelbaum
     Pre-shared key lemon tree house
     The alarm is 8 8 3 1
@@ -67,6 +70,9 @@ HEADINGS = """Reset your password
     Your password is too short
     Enter the verification code
     API keys
+    Passwords
+    Passwordless sign-in
+    Phones
     Password reset
     Forgot password?
     REAL-TIME
