@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from unicap.model.contract.arrays import Pixels
-from unicap.model.contract.facts import SCENE_KINDS, Facts, Scene
+from unicap.model.contract.facts import SCENE_KINDS, Facts, Scene, View
 from unicap.model.contract.guesses import Guesses
 from unicap.model.contract.reply import TextLine
 from unicap.model.contract.sight import Evidence, Sight
@@ -66,6 +66,9 @@ class Perceiver:
         assert sight.vector is not None
         view, seen = self._questions.view(evidence.cosines, sight.vector, read), self._seen(evidence)
         lines = without_secrets(read or ())
+        if view.kind == "illustration" and read and len(lines) < len(read) / 2:
+            # The encoder reads a little, and would take a note of secret words for a picture of one of them.
+            view = View("document", view.chance, "a document")
         said = " ".join(one.caption for one in sight.decoding.beams)
         name = recognise(evidence.names, view, lines, said)
         if name:

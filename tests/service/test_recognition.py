@@ -124,6 +124,7 @@ def test_a_secret_is_in_the_text_that_was_read_and_nowhere_else(ask, shared_data
     reply = ask((shared_data / "cases" / "secrets" / f"{name}.png").read_bytes(), detailed=True, n=3)
     assert secret in str(reply.pop("text"))
     assert secret not in str(reply)
+    assert reply["kind"] in ("screenshot", "document")
 
 
 @pytest.mark.parametrize(("word", "term"), [("zebra", "animal"), ("giraffe", "animal"), ("bus", "vehicle")])
