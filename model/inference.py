@@ -42,7 +42,7 @@ class Inference:
         bundle.network.to(hardware.device).eval()
         convert_matrices(bundle.network, hardware.dtype)
         quantized = not hardware.on_gpu and hardware.precision == "fast"
-        self.generator = Generator(bundle, hardware.dtype, graphed=hardware.on_gpu, quantized=quantized)
+        self.generator = Generator(bundle, hardware.dtype, hardware.on_gpu, quantized, hardware.threads, hardware.load)
         self.encoder = encoder
         self.voice = Voice(manifest.styles, manifest.composed_styles, manifest.writing)
         self._index = KeywordIndex(bundle.dictionary, hardware.device.index, manifest.naming_margin)

@@ -82,6 +82,7 @@ class Server:
                 await asyncio.wait([fronts, loading], return_when=asyncio.FIRST_COMPLETED)
                 if loading.done():
                     await stack.enter_async_context(self.service.running(loading.result()))
+                    self.service.load_reader()
                     announce(self.service.why_not_ready() or READY)
                     await self.service.draining.wait()
             finally:

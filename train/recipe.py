@@ -123,6 +123,7 @@ class CrossEntropyStage(Stage):
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     min_human_share: float = Field(0.1, ge=0, le=1)
     mark_share: float = Field(0.25, ge=0, le=1)
+    grid_share: float = Field(1.0, gt=0, le=1)
     words_from_keywords: bool = False
 
 

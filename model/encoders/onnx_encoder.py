@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import torch
 
 from unicap.model.contract.arrays import Floats, Pixels, Precision
@@ -16,6 +15,7 @@ from unicap.model.encoders.store import ClipStore
 from unicap.model.encoders.towers import load_tokenizer
 from unicap.model.runtime.cores import Load
 from unicap.model.runtime.memory import release_free_memory
+from unicap.model.runtime.sessions import Sessions
 
 
 class OnnxImageEncoder:
@@ -33,12 +33,9 @@ class OnnxImageEncoder:
         precision = spec.available(precision)
         self.runtime = f"ONNX Runtime, {precision}"
         path = store.graph(spec, "image", precision)
-        self._wide = self._narrow = _open(path, threads)
-        # An image a core is a fifth faster than all cores on each image, but a lone caller wants them
-        # all. A second session holds the weights again, which only the int8 graph can afford.
-        if callers > 1 and precision == "fast":
-            self._narrow = _open(path, max(1, threads // callers))
         self._load = Load() if load is None else load
+        # Only the int8 graph can afford to be held twice.
+        self._sessions = _open(path, threads, max(1, threads // callers) if precision == "fast" else threads, self._load)
 
     def encode(self, pixels: Pixels) -> ImageFeatures:
         with self._load.counted():
@@ -52,30 +49,26 @@ class OnnxImageEncoder:
         """Nothing can go missing in process."""
 
     def _encode_one(self, image: Pixels) -> Any:
-        session = self._wide if len(self._load) == 1 else self._narrow
-        return session.run(["grid", "vector"], {"pixels": image[None]})
+        return self._sessions.run({"pixels": image[None]}, ["grid", "vector"])
 
 
 class OnnxTextEncoder:
     def __init__(self, spec: ClipSpec, store: ClipStore, precision: Precision, threads: int) -> None:
-        self._session = _open(store.graph(spec, "text", precision), threads)
+        self._sessions = _open(store.graph(spec, "text", precision), threads, threads, Load())
         self._tokenize = load_tokenizer(spec, store.clip_dir)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Unit vectors, [texts, vector_width]."""
-        vectors: Floats = self._session.run(["vector"], {"tokens": self._tokenize(texts).numpy()})[0]
+        vectors: Floats = self._sessions.run({"tokens": self._tokenize(texts).numpy()}, ["vector"])[0]
         return vectors
 
 
-def _open(path: Path, threads: int) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # Leave the cores to the decoder.
+def _open(path: Path, alone: int, shared: int, load: Load) -> Sessions:
     try:
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        sessions = Sessions(path, alone, shared, load)
     except Exception as error:  # ONNX Runtime's errors share no narrower base class.
         raise EncoderError(
             f"ONNX Runtime cannot load {path}: {error}. Delete it to export it again."
         ) from error
     release_free_memory()
-    return session
+    return sessions

@@ -116,9 +116,14 @@ class Captioner(nn.Module):
         """[B, N, P], or [B, N, 0] for a network that does not copy."""
         if self.copy_query is None:
             return hidden[..., :0]
-        logits: Tensor = self.copy_query(hidden) @ keys.transpose(1, 2) / math.sqrt(self.config.width)
         absent = (keywords == END)[:, None]
-        return logits.masked_fill(absent if copyable is None else absent | ~copyable, -math.inf)
+        barred = absent if copyable is None else absent | ~copyable
+        return self.pointer_scores(hidden, keys).masked_fill(barred, -math.inf)
+
+    def pointer_scores(self, hidden: Tensor, keys: Tensor) -> Tensor:
+        assert self.copy_query is not None
+        scores: Tensor = self.copy_query(hidden) @ keys.transpose(1, 2) / math.sqrt(self.config.width)
+        return scores
 
     def word_logits(self, hidden: Tensor) -> Tensor:
         return F.linear(hidden, self.words.weight) if self.output is None else self.output(hidden)

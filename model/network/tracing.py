@@ -1,12 +1,11 @@
 """Runs the network's own modules on symbols, and writes what they do as an int8 ONNX graph.
 
-It knows only the operations of a decoder layer. In return it takes a fraction of a second where torch.onnx
+It knows only the operations of inference. In return it takes a fraction of a second where torch.onnx
 takes many, so the graph is made at each start and needs no cache.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +15,7 @@ from torch import Tensor
 
 from unicap.model.encoders.export.graph import Graph
 
-# Weights and inputs are both unsigned: on x86 without VNNI, signed weights overflow the 16-bit partial sums.
-_RANGE, _ZERO = 127.0, np.uint8(128)
+_BLOCK = 128  # Inputs are rounded in blocks of this many, so that no row depends on its batch.
 
 
 @dataclass(frozen=True)
@@ -50,13 +48,25 @@ class Symbol:
     def dtype(self) -> torch.dtype:
         return torch.float32
 
-    def __add__(self, other: "Symbol") -> Self:
+    def __len__(self) -> int:
+        return self.shape[0] or 0
+
+    def __add__(self, other: Any) -> Self:
         return self.op("Add", other)
+
+    def __sub__(self, other: Any) -> Self:
+        return self.op("Sub", other)
+
+    def __truediv__(self, other: Any) -> Self:
+        return self.op("Div", other)
 
     def __matmul__(self, other: "Symbol") -> Self:
         return self.op("MatMul", other, shape=(*self.shape[:-1], other.shape[-1]))
 
     def to(self, _: torch.dtype) -> Self:
+        return self
+
+    def float(self) -> Self:
         return self
 
     def permute(self, *order: int) -> Self:
@@ -79,11 +89,28 @@ class Symbol:
     def unbind(self) -> tuple[Self, ...]:
         return tuple(self.op("Gather", index, shape=self.shape[1:]) for index in range(self.shape[0] or 0))
 
-    @cached_property
-    def quantized(self) -> tuple[Self, Self]:
-        """Bytes and their scales. Each row has its own scale, so that no row depends on its batch."""
-        scales = self.op("Abs").op("ReduceMax", [-1]).op("Max", 1e-12)
-        return self.op("Div", scales).op("QuantizeLinear", 1 / _RANGE, _ZERO), scales
+    def split(self, sizes: list[int], dim: int) -> list[Self]:
+        """Of the last axis."""
+        names = self.graph.multi("Split", len(sizes), self.name, sizes, axis=dim)
+        return [
+            replace(self, name=name, shape=(*self.shape[:-1], size))
+            for name, size in zip(names, sizes, strict=True)
+        ]
+
+    def expand_as(self, other: "Symbol") -> Self:
+        return self.op("Expand", other.op("Shape"), shape=other.shape)
+
+    def scatter_add_(self, dim: int, index: "Symbol", source: "Symbol") -> Self:
+        return self.op("ScatterElements", index, source, axis=dim, reduction="add")
+
+    def softmax(self, dim: int) -> Self:
+        return self.op("Softmax", axis=dim)
+
+    def log_softmax(self, dim: int) -> Self:
+        return self.op("LogSoftmax", axis=dim)
+
+    def log(self) -> Self:
+        return self.op("Log")
 
 
 def _operand(value: Any) -> Any:
@@ -91,13 +118,23 @@ def _operand(value: Any) -> Any:
 
 
 def _linear(x: Symbol, weight: Tensor, bias: Tensor | None = None) -> Symbol:
-    steps = weight.abs().amax(dim=1).clamp(min=1e-12) / _RANGE
-    matrix, (rows, scales) = (weight / steps[:, None] + int(_ZERO)).round().T.to(torch.uint8), x.quantized
-    operands, shape = (matrix, 1 / _RANGE, steps, _ZERO, _ZERO), (*x.shape[:-1], len(weight))
-    product = rows.op("MatMulIntegerToFloat", *operands, domain="com.microsoft", shape=shape).op(
-        "Mul", scales
+    (outputs, inputs), steps = weight.shape, weight.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
+    blocks = F.pad((weight / steps).round(), (0, -inputs % _BLOCK)).add(128).byte().view(outputs, -1, _BLOCK)
+    return x.op(
+        "MatMulNBits",
+        *(blocks, steps.repeat(1, blocks.shape[1]), *(() if bias is None else ("", "", bias))),
+        **{"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4},
+        domain="com.microsoft",
+        shape=(*x.shape[:-1], outputs),
     )
-    return product if bias is None else product.op("Add", bias)
+
+
+def _cat(parts: list[Any], dim: int) -> Symbol:
+    first, *others = parts
+    sizes, shape = [part.shape[dim] for part in parts], list(first.shape)
+    shape[dim] = None if None in sizes else sum(sizes)
+    joined: Symbol = first.op("Concat", *others, axis=dim, shape=tuple(shape))
+    return joined
 
 
 def _layer_norm(
@@ -114,8 +151,9 @@ def _attention(query: Symbol, keys: Symbol, values: Symbol, mask: Symbol | None)
     return (scores if mask is None else scores + mask).op("Softmax") @ values
 
 
-def _rows(table: Tensor, _: int, index: Symbol) -> Symbol:
-    return Symbol(index.graph, index.graph.op("Gather", table.detach(), index.name), (None, *table.shape[1:]))
+def _rows(table: Tensor, index: Symbol) -> Symbol:
+    name = index.graph.op("Gather", table.detach(), index.name)
+    return Symbol(index.graph, name, (*index.shape, *table.shape[1:]))
 
 
 _FUNCTIONS: dict[Callable[..., Any], Callable[..., Symbol]] = {
@@ -125,5 +163,7 @@ _FUNCTIONS: dict[Callable[..., Any], Callable[..., Symbol]] = {
     F.relu: lambda x, **_: x.op("Relu"),
     F.gelu: lambda x: x.op("Gelu", domain="com.microsoft"),
     F.dropout: lambda x, **_: x,
-    torch.index_select: _rows,
+    F.embedding: lambda index, table, **_: _rows(table, index),
+    torch.index_select: lambda table, _, index: _rows(table, index),
+    torch.cat: _cat,
 }

@@ -17,7 +17,8 @@ class KeywordIndex:
         self._words, self._centre, self._traits = dictionary.words, dictionary.centre, dictionary.traits
         self._margin = margin
         priors = self._traits.priors if self._traits else np.zeros(len(self._words), np.float32)
-        self._index = VectorIndex(np.column_stack([dictionary.vectors, priors]), gpu)  # Queries end with a 1.
+        rows = np.column_stack([dictionary.vectors, priors])  # Queries end with a 1.
+        self._index = VectorIndex(rows, gpu, quick=True)
 
     def search(self, vectors: Floats, count: int) -> list[list[Keyword]]:
         """The best `count` words for each image vector, best first."""

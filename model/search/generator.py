@@ -18,6 +18,7 @@ from unicap.model.encoders.features import ImageFeatures, pool_grid
 from unicap.model.network import CachedDecoder, Prompt, RegionDecoder
 from unicap.model.network.packed import pack_matrices
 from unicap.model.network.quantized import QuantizedDecoder, QuantizedLayers
+from unicap.model.runtime.cores import Load
 from unicap.model.runtime.cuda_graphs import bucket
 from unicap.model.runtime.precision import products_in
 from unicap.model.search.beam import BeamSearch, Hypothesis
@@ -52,10 +53,13 @@ class Generator:
         dtype: torch.dtype = torch.float32,
         graphed: bool = False,
         quantized: bool = False,
+        threads: int = 1,
+        load: Load | None = None,
     ) -> None:
         """`dtype` is that of matrix products and the KV cache; norms and scores stay in fp32.
 
-        `quantized` is a CPU's fast path. It leaves the bundle's network fit for inference only.
+        `quantized` is a CPU's fast path. It leaves the bundle's network fit for inference only, and
+        uses all the `threads` while its caller is alone in `load`.
         """
         self._manifest, self._network, self._tokenizer = bundle.manifest, bundle.network, bundle.tokenizer
         self._dtype, self._graphed = dtype, graphed
@@ -64,7 +68,7 @@ class Generator:
             torch.backends.cuda.enable_cudnn_sdp(False)
         config = bundle.network.config
         self._layers = (
-            QuantizedLayers(bundle.network) if quantized and not (config.meshed or config.regions) else None
+            QuantizedLayers(bundle.network, threads, load) if quantized and not (config.meshed or config.regions) else None
         )
         if quantized:
             pack_matrices(bundle.network)

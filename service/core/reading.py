@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
 
 from unicap.model.contract.arrays import Pixels
 from unicap.model.pipeline import Lines
@@ -19,13 +21,15 @@ _SPARE = 1.25  # Pictures differ, so a place in the line must leave this much mo
 
 class Reading:
     def __init__(self, read: Read, limit: Limit, niceness: int = _NICENESS) -> None:
-        self._limit = limit
-        self._thread = Batcher[Pixels, tuple[Lines, float]](
-            lambda pictures: [timed(read, pictures[0])], 1, 1, niceness=niceness
-        )
+        self._read, self._limit = read, limit
+        self._thread = Batcher[Callable[[], Any], Any](lambda tasks: [tasks[0]()], 1, 1, niceness=niceness)
         self._turns = asyncio.Semaphore(_DECODED_AT_ONCE)
         self._waiting = 0
         self._usual_seconds = 1.0  # A running mean, from a guess.
+
+    def prepare(self, load: Callable[[], object]) -> None:
+        """Runs `load` ahead of the first picture, which then reports any failure."""
+        self._thread.submit(load)
 
     async def read(
         self, decode: Callable[[], Awaitable[tuple[Pixels, float]]], seconds_left: float
@@ -43,7 +47,7 @@ class Reading:
                 raise self._refusal() from None
             try:
                 picture, decoding = await decode()
-                lines, reading = await asyncio.wrap_future(self._thread.submit(picture))
+                lines, reading = await asyncio.wrap_future(self._thread.submit(partial(timed, self._read, picture)))
             finally:
                 self._turns.release()
         finally:

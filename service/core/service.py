@@ -70,7 +70,8 @@ class CaptionService:
         self.metrics = metrics or Metrics()
         self.draining = asyncio.Event()
         self._decoders = Decoders(cores, budget or MemoryBudget(settings.decode_memory_bytes))
-        self._read = read or TextReader(min(cores, _MOST_READING_THREADS)).read
+        reader = TextReader(min(cores, _MOST_READING_THREADS))
+        self._read, self._load_reader = (read, None) if read else (reader.read, reader.load)
         self._engine: jobs.JobRunner | None = None
         self._accepted: set[Options] = set()
         self._writing: Writing | None = None
@@ -96,6 +97,11 @@ class CaptionService:
                 self._engine = None
                 self._decoders.close()
                 await asyncio.to_thread(self._reading.close)
+
+    def load_reader(self) -> None:
+        """In the background, so that the first screenshot need not wait for it."""
+        if self._load_reader:
+            self._reading.prepare(self._load_reader)
 
     async def check(self, options: Options = _USUAL) -> None:
         """Every refusal that needs no image, so that a front can give it before the upload."""

@@ -1,8 +1,10 @@
 """The first objective: predict each caption's next token. Prompt tokens carry no loss."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from random import Random
 
+import torch
 from torch import Tensor
 
 from unicap.model.bundle.folder import Bundle
@@ -35,7 +37,8 @@ class CrossEntropy:
         for chunk, features, weight in self.feed.micro_batches(items, self.stage.micro_batch_size):
             inputs, texts = self._inputs(chunk, features)
             captions = self.collator.padded([self.collator.tokens(text) for text in texts])
-            log_probs = network(inputs.grid, inputs.vector, inputs.prompt, captions)
+            grid = some_cells(inputs.grid, [item.seed for item in chunk], self.stage.grid_share)
+            log_probs = network(grid, inputs.vector, inputs.prompt, captions)
             loss, plain = token_loss(log_probs, captions, self.stage.label_smoothing)
             yield loss * weight / total, plain * weight / total
 
@@ -56,6 +59,14 @@ class CrossEntropy:
         if self.marker is None or not chosen:
             return None
         return self.marker.mark(item.example.caption, keywords, Random(item.seed))
+
+
+def some_cells(grid: Tensor, seeds: Sequence[int], share: float) -> Tensor:
+    """That share of each image's cells, which carry their places with them. Half saves a quarter of a step."""
+    if (count := math.ceil(share * grid.shape[1])) == grid.shape[1]:
+        return grid
+    cells = torch.tensor([Random(seed + 2).sample(range(grid.shape[1]), count) for seed in seeds])
+    return grid.take_along_dim(cells.to(grid.device)[..., None], dim=1)
 
 
 def token_loss(log_probs: Tensor, captions: Tensor, smoothing: float) -> tuple[Tensor, float]:

@@ -1,8 +1,8 @@
-"""Text recognition with RapidOCR, whose models come in its package."""
+"""Reading a picture's text: which lines, at what size, and which way up."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -11,12 +11,14 @@ from unicap.model.contract.arrays import Floats, Pixels
 from unicap.model.contract.reply import TextLine
 from unicap.model.images.long_pages import LONG_SIDE, is_long
 from unicap.model.perception.text.frames import Frame, FramedLine
+from unicap.model.perception.text.networks import TextNetworks
 from unicap.model.perception.text.strips import Strip, cut_strip
 
 READING_SIDE = 1600  # The longest side at which a picture is worth decoding for `read`.
 
 _FINDING_SIDE = 736  # Lines are found at this size, and then read at the picture's own.
 _STRIDE = 32  # The detector takes sides that are multiples of this.
+_ROW_GAP = 10  # Lines whose tops are nearer than this, as they were found, stand in one row.
 _LEAST_CONFIDENCE = 0.6
 # Reading takes time in proportion to a line's length over its height. The tallest lines are read until
 # they add up to this much, which is about 400 letters.
@@ -43,6 +45,12 @@ class TextReader:
 
     def __init__(self, threads: int = 1) -> None:
         self._threads = threads
+        self._networks: TextNetworks | None = None
+
+    def load(self) -> TextNetworks:
+        """Their threads get the caller's priority."""
+        self._networks = self._networks or TextNetworks(self._threads)
+        return self._networks
 
     def read(self, picture: Pixels) -> tuple[TextLine, ...]:
         """The tallest lines of [height, width, 3], from the top down.
@@ -70,14 +78,16 @@ class TextReader:
         boxes = self._find(blue_first, scale)
         # A line that the frame cuts through would be misquoted.
         cut = np.where([frame.width < 1, frame.height < 1], np.array([width, height]) - 8 / scale, np.inf)
-        found = []
-        for corners in _tallest(boxes[(boxes < cut).all(axis=(1, 2))]):
-            strip = cut_strip(blue_first, corners)
-            # An axis label runs upward, and a book's spine downward.
-            ways = [strip.pixels, strip.pixels[::-1, ::-1]] if strip.vertical else [strip.pixels]
-            best = max((*self._recognise(way), bool(flipped)) for flipped, way in enumerate(ways))
-            found.append(_Found(corners, strip, *best))
-        return found, frame, (width, height)
+        chosen = _tallest(boxes[(boxes < cut).all(axis=(1, 2))])
+        with ThreadPoolExecutor(self._threads) as pool:  # A line is too small to share among threads.
+            return list(pool.map(partial(self._read_line, blue_first), chosen)), frame, (width, height)
+
+    def _read_line(self, picture: Pixels, corners: Floats) -> _Found:
+        strip = cut_strip(picture, corners)
+        # An axis label runs upward, and a book's spine downward.
+        ways = [strip.pixels, strip.pixels[::-1, ::-1]] if strip.vertical else [strip.pixels]
+        best = max((*self.load().recognise(way), bool(flipped)) for flipped, way in enumerate(ways))
+        return _Found(corners, strip, *best)
 
     def _turns(self, found: list[_Found]) -> int:
         """The quarter turns anticlockwise that would set the page upright."""
@@ -93,41 +103,19 @@ class TextReader:
         voters = sorted(level, key=lambda one: -one.strip.length / one.strip.ink_height)[:_VOTERS]
         if not voters or (upright := np.mean([one.confidence for one in voters])) > 1 - _CLEARLY_BETTER:
             return 0
-        inverted = np.mean([self._recognise(one.strip.pixels[::-1, ::-1])[0] for one in voters])
+        inverted = np.mean([self.load().recognise(one.strip.pixels[::-1, ::-1])[0] for one in voters])
         return 2 if inverted >= max(_SURE, upright + _CLEARLY_BETTER) else 0
 
-    def _recognise(self, strip: Pixels) -> tuple[float, str]:
-        found = self._engine(np.ascontiguousarray(strip), use_det=False, use_rec=True)
-        return (float(found.scores[0]), " ".join(found.txts[0].split())) if found.txts else (0, "")
-
     def _find(self, picture: Pixels, scale: float) -> Floats:
-        """Each line's corners, clockwise from the top left: [lines, 4, 2]."""
+        """Each line's corners, clockwise from the top left: [lines, 4, 2]. Row by row."""
         size = np.array(picture.shape[1::-1])
         scaled = np.ceil(size * scale).astype(int)
         small = np.asarray(Image.fromarray(picture).resize(tuple(scaled), Image.Resampling.BILINEAR))
         right, bottom = -scaled % _STRIDE
-        found = self._engine(
-            np.pad(small, ((0, bottom), (0, right), (0, 0)), "edge"), use_det=True, use_rec=False
-        )
-        boxes = getattr(found, "boxes", None)
-        return np.asarray([] if boxes is None else boxes * (size / scaled), np.float32).reshape(-1, 4, 2)
-
-    @cached_property
-    def _engine(self) -> Any:
-        from rapidocr import RapidOCR
-
-        return RapidOCR(
-            params={
-                "Global.log_level": "error",
-                "Global.use_cls": False,
-                "Global.use_preprocess_img": False,
-                "Global.use_vertical_padding": False,
-                "Det.limit_type": "max",
-                "Det.limit_side_len": _LONG_PIXELS,  # `_find` has scaled the picture.
-                "Rec.rec_img_shape": [3, 48, 96],  # Its default pads every word to 320 pixels.
-                "EngineConfig.onnxruntime.intra_op_num_threads": self._threads,
-            }
-        )
+        boxes = self.load().find(np.pad(small, ((0, bottom), (0, right), (0, 0)), "edge"))
+        boxes = boxes[np.argsort(boxes[:, 0, 1], kind="stable")]
+        rows = np.cumsum(np.diff(boxes[:, 0, 1], prepend=0) >= _ROW_GAP)
+        return np.asarray(boxes[np.lexsort((boxes[:, 0, 0], rows))] * (size / scaled), np.float32)
 
 
 def _searched_part(width: int, height: int) -> tuple[int, int, float]:
