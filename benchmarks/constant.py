@@ -1,97 +1,94 @@
-"""`unicap serve` with a constant in place of the model: python -m benchmarks.constant serve [FLAGS]
+"""`unicap serve` with constants in place of the networks: python -m benchmarks.constant serve [FLAGS]
 
-Everything but the networks is real. A batch takes a fixed time and no processor, much as on a GPU.
+Whatever a GPU would compute is recorded once, from the JPEGs that `show` was given, and then only handed
+back. All the rest is real, down to the Python that runs for each image. A batch takes a fixed time.
 """
 
+import itertools
 import os
 import time
-from collections.abc import Sequence
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
 
 import numpy as np
 
-from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.options import Options
-from unicap.model.contract.reply import Alternative, Keyword
-from unicap.model.contract.sight import Decoding, Evidence, Match, Sight
-from unicap.model.perception.stored import (
-    RECOGNITION,
-    read_groups,
-    read_names,
-    read_prompts,
-    read_things,
-    read_traits,
-)
-from unicap.model.writers.voice import Voice
+from unicap.model.images import decode_image
 from unicap.service.settings import Settings
 
 if TYPE_CHECKING:
     from unicap.service.core.engine import Engine
 
-BATCH_MS = "CONSTANT_BATCH_MS"  # The variable that sets a batch's time.
+BATCH_MS, _PHOTOS = "CONSTANT_BATCH_MS", "CONSTANT_PHOTOS"  # The variables that it reads.
 USUAL_BATCH_MS = 28  # What 128 images took on an H100.
-_WORDS = ["toucan", "bird", "branch", "beak", "tree", "animal", "leaf", "forest"]
-_VERBS = ["sitting", "perched", "standing", "resting"]
+_RECORDED, _BATCH = 32, 128
 
 
-class _Constant:
-    """Stands in for an `Inference`."""
+def show(photos: Path) -> None:
+    """For the processes that this one starts."""
+    os.environ[_PHOTOS] = str(photos)
 
-    def __init__(self, manifest: Any, batch_size: int) -> None:
-        self.manifest, self._seconds = manifest, int(os.environ.get(BATCH_MS, USUAL_BATCH_MS)) / 1000
-        self.encoder = SimpleNamespace(runtime="constant", check=lambda: None)
-        self.generator = SimpleNamespace(check=lambda options: None)
-        self.voice = Voice(manifest.styles, manifest.composed_styles, {})
-        things, prompts = read_things(RECOGNITION), read_prompts(RECOGNITION / "questions.toml")
-        keywords, names = (
-            tuple(Keyword(word, 0.1) for word in _WORDS * 3),
-            read_names(RECOGNITION / "names")[:12],
-        )
-        chances = np.full(len(things.objects) + len(things.words), 0.01, np.float32)
-        chances[[things.object_rows["bird"], things.word_rows["branch"]]] = 0.9
-        subjects = np.linspace(0.05, 0, len(read_groups(RECOGNITION / "subjects.txt")), dtype="f4")
-        traits = np.zeros(len(read_traits(RECOGNITION / "traits.toml")), "f4")
 
-        def sight() -> Sight:
-            """Of a real one's size, so that it costs as much to send and to write from."""
-            beams = tuple(Alternative(f"A toucan {verb} on a branch of a tree.", 0.5) for verb in _VERBS)
-            matches = tuple(Match(*name, 0.02, -0.05) for name in names)
-            cosines, places = (
-                np.eye(1, len(prompts), dtype="f4")[0] / 10,
-                np.zeros((49, len(things.objects)), "f4"),
-            )
-            return Sight(
-                Decoding("constant", manifest.styles[0], beams, keywords[:5]),
-                np.zeros(manifest.clip.vector_width, np.float32),
-                keywords,
-                Evidence(
-                    cosines, matches, matches[:2], chances.copy(), places, subjects.copy(), traits.copy()
-                ),
-            )
+def _replayed(real: Callable[..., Any], count: Callable[..., int]) -> Callable[..., Any]:
+    """It runs once. After that each call gets the first `count(*arguments)` rows of that result, repeated."""
+    recorded: list[Any] = []
+    rows = np.arange(_BATCH) % _RECORDED
 
-        self._sights = [sight() for _ in range(batch_size)]
+    def replay(*arguments: Any) -> Any:
+        if not recorded:
+            result = real(*arguments)
+            recorded.append([one[rows] for one in result] if isinstance(result, Sequence) else result[rows])
+            return result
+        (result,), size = recorded, count(*arguments)
+        return [one[:size] for one in result] if isinstance(result, list) else result[:size]
 
-    def see(self, pixels: Pixels, options: Sequence[Options]) -> tuple[list[Sight], dict[str, float]]:
-        time.sleep(self._seconds)
-        return self._sights[: len(pixels)], {"encoder": 0, "keywords": 0, "generation": self._seconds}
+    return replay
 
 
 def load(settings: Settings) -> "Engine":
     """Only an engine's process calls it, and so imports PyTorch."""
-    import torch
+    from unicap.model.encoders.features import ImageFeatures, pool_grid
+    from unicap.model.network.quantized import QuantizedDecoder
+    from unicap.model.search import beam
+    from unicap.service.core.engine import load_engine
 
-    from unicap.model.bundle.folder import STARTER, load_manifest
-    from unicap.model.runtime.hardware import Hardware
-    from unicap.service.core import parts
-    from unicap.service.core.engine import Engine
+    engine = load_engine(settings.model_copy(update={"max_batch_size": _BATCH}))
+    inference: Any = engine._inference
+    encoder, recognizer, index = inference.encoder, inference._recognizer, inference._index
+    real_encode = encoder.encode
+    seconds = int(os.environ.get(BATCH_MS, USUAL_BATCH_MS)) / 1000
 
-    manifest, hardware = load_manifest(STARTER), Hardware(torch.device("cpu"), callers=2)
-    settings = settings.model_copy(update={"max_batch_size": (size := settings.max_batch_size or 128)})
-    inference = cast(Any, _Constant(manifest, size))
-    return Engine(
-        settings, inference, hardware, lambda: parts.text_encoder(settings, manifest.clip, hardware)
-    )
+    def features(pixels: Any) -> list[Any]:
+        whole = real_encode(pixels)
+        return [pool_grid(whole.grid, inference.manifest.architecture.grid_side), whole.vector]
+
+    def encode(pixels: Any) -> ImageFeatures:
+        time.sleep(seconds)
+        return ImageFeatures(*encoded(pixels))
+
+    def states(search: Any) -> list[Any]:
+        """As a GPU leaves them, with no finished image taken out."""
+        while not search._finished.all():
+            search.step()
+        return [search._tokens, search._log_probs, search._scores]
+
+    def run(search: Any) -> Any:
+        search._tokens, search._log_probs, search._scores = searched(search)
+        return search._hypotheses(slice(None))
+
+    encoded, searched = _replayed(features, len), _replayed(states, lambda search: len(search._tokens))
+    encoder.encode = encode
+    recognizer.measure = _replayed(recognizer.measure, lambda seen: len(seen.vector))
+    recognizer.penalties = _replayed(recognizer.penalties, lambda chances, *_: len(chances))
+    index.nearest = _replayed(index.nearest, lambda vectors, _: len(vectors))
+    patch.object(beam.BeamSearch, "run", run).start()
+    files = itertools.islice(itertools.cycle(sorted(Path(os.environ[_PHOTOS]).glob("*.jpg"))), _RECORDED)
+    photos = [decode_image(file.read_bytes(), engine.info.preprocessing) for file in files]
+    inference.see(np.stack(photos), [Options()] * _RECORDED)
+    patch.object(QuantizedDecoder, "start", lambda *_: None).start()
+    return engine
 
 
 if __name__ == "__main__":

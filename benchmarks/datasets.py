@@ -65,6 +65,9 @@ def memory(photos: Path, fewer: int = 5000, more: int = 50_000) -> None:
     """The peak with a constant in place of the model, and --embed. All the pictures are in one shard."""
     if sys.platform != "linux":
         raise SystemExit("This measures memory as Linux reports it.")
+    from benchmarks import constant
+
+    constant.show(photos)
     peaks = []
     for count in (fewer, more):
         with tempfile.TemporaryDirectory() as name:

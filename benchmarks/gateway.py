@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from PIL import Image
 
-from benchmarks.constant import BATCH_MS, USUAL_BATCH_MS
+from benchmarks.constant import BATCH_MS, USUAL_BATCH_MS, show
 from benchmarks.harness import Service, load, read_photos, running_service
 
 _CONNECTIONS = 128
@@ -30,6 +30,7 @@ def main(
     ] = USUAL_BATCH_MS,
 ) -> None:
     os.environ[BATCH_MS] = str(batch_ms)
+    show(photos)
     originals = [Image.open(io.BytesIO(photo)).convert("RGB") for photo in read_photos(photos)[:_PHOTOS]]
     sizes = [tuple(map(int, one.split("x"))) for one in size or ["640x480", "1920x1080", "4000x3000"]]
     files = {(width, height): [_jpeg(one, width, height) for one in originals] for width, height in sizes}
@@ -45,7 +46,7 @@ def main(
 
 
 def _measure(service: Service, jpegs: list[bytes], count: int) -> None:
-    requests = (("/caption", jpeg) for jpeg in itertools.cycle(jpegs))
+    requests = (("/caption?read_text=never", jpeg) for jpeg in itertools.cycle(jpegs))
     asyncio.run(load(service.port, itertools.islice(requests, _CONNECTIONS), _CONNECTIONS))  # To warm up.
     batches = service.metric("unicap_batch_size_count")
     before, started = service.cpu_seconds(), time.perf_counter()

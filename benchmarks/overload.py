@@ -20,6 +20,7 @@ import grpc
 import typer
 from PIL import Image
 
+from benchmarks.constant import show
 from benchmarks.harness import Connection, Reply, Service, load, read_photos, running_service
 from benchmarks.traffic import Request, mostly_bad, mostly_good
 from unicap.service.ports import affordable_connections
@@ -53,6 +54,7 @@ def main(
     mixed: int = 5000,
 ) -> None:
     files, flags = read_photos(photos), (f"--workers={workers}", "--device=cpu")
+    show(photos)
     affordable_connections(_OPEN_FILES)  # It raises this process's limit, for the clients.
     with running_service(*flags, constant=constant, open_files=_OPEN_FILES) as service:
         trials = _Trials(service, files, bursts, mixed)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -11,13 +12,15 @@ from torch import Tensor
 from unicap.model.bundle.folder import Bundle
 from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.errors import BundleError
+from unicap.model.contract.facts import Name
 from unicap.model.contract.guesses import Guess
+from unicap.model.contract.later import Later
 from unicap.model.contract.options import CHOSEN_AMONG, Options
-from unicap.model.contract.reply import Keyword
 from unicap.model.contract.sight import Decoding, Sight
 from unicap.model.encoders.features import ImageFeatures, pool_grid
 from unicap.model.encoders.spec import ImageEncoder
-from unicap.model.perception.keywords import KeywordIndex
+from unicap.model.perception.keywords import KeywordIndex, Ranked, as_keywords
+from unicap.model.perception.lookalikes import told_by
 from unicap.model.perception.recognizer import Recognizer
 from unicap.model.perception.stored import suits
 from unicap.model.perception.tags import KEYWORDS_WEIGHED
@@ -26,9 +29,7 @@ from unicap.model.runtime.hardware import Hardware
 from unicap.model.runtime.precision import convert_matrices
 from unicap.model.search.generator import Generator
 from unicap.model.text.avoiding import in_broader_terms, is_avoided, keeps
-from unicap.model.text.context import told_stems
 from unicap.model.text.english import singular
-from unicap.model.text.noun_phrases import stems
 from unicap.model.writers.voice import Voice
 
 
@@ -42,7 +43,9 @@ class Inference:
         bundle.network.to(hardware.device).eval()
         convert_matrices(bundle.network, hardware.dtype)
         quantized = not hardware.on_gpu and hardware.precision == "fast"
-        self.generator = Generator(bundle, hardware.dtype, hardware.on_gpu, quantized, hardware.threads, hardware.load)
+        self.generator = Generator(
+            bundle, hardware.dtype, hardware.on_gpu, quantized, hardware.threads, hardware.load
+        )
         self.encoder = encoder
         self.voice = Voice(manifest.styles, manifest.composed_styles, manifest.writing)
         self._index = KeywordIndex(bundle.dictionary, hardware.device.index, manifest.naming_margin)
@@ -57,6 +60,7 @@ class Inference:
             self._recognizer,
             time.perf_counter(),
         )
+        contexts = [one.context for one in options]
         with torch.cuda.device(self._gpu):  # -1 selects nothing.
             whole = self.encoder.encode(pixels)
             features = ImageFeatures(
@@ -66,24 +70,26 @@ class Inference:
             vectors, encoded = features.vector.cpu().numpy(), time.perf_counter()
             # With no stream, torch.cuda.stream would ask MPS for its device, which it cannot give.
             with torch.cuda.stream(self._stream) if self._stream else nullcontext(), self._load.counted():
-                keywords = self._index.search(vectors, max(count, KEYWORDS_WEIGHED))
+                ranked = self._index.ranked(vectors, max(count, KEYWORDS_WEIGHED))
                 retrieved, holdback = time.perf_counter(), None
                 if recognizer:
-                    keywords = list(map(self._careful_keywords, keywords, options))
-                    holdback = recognizer.holdback(
-                        evidence, keywords, list(map(self.voice.is_plain, options))
-                    )
-                    options = [_with_all_beams(one) if self.voice.is_plain(one) else one for one in options]
-                decodings = self._decode(features, keywords, options, holdback)
+                    ranked = list(map(self._careful, ranked, options))
+                    plain = list(map(self.voice.is_plain, options))
+                    holdback = recognizer.holdback(evidence, [one.name for one in ranked], plain)
+                    options = [
+                        _with_all_beams(one) if is_plain else one
+                        for one, is_plain in zip(options, plain, strict=True)
+                    ]
+                decodings = self._decode(features, ranked, options, holdback)
         sights = [
             Sight(
-                self._careful_beams(decodings[row], one),
+                decodings[row],
                 vectors[row],
-                tuple(keywords[row]),
+                Later(as_keywords, *ranked[row]),
                 evidence[row] if evidence else None,
-                one.context or "",
+                context or "",
             )
-            for row, one in enumerate(options)
+            for row, context in enumerate(contexts)
         ]
         seconds = encoded - started, retrieved - encoded, time.perf_counter() - retrieved
         return sights, dict(zip(("encoder", "keywords", "generation"), seconds, strict=True))
@@ -94,34 +100,31 @@ class Inference:
             return []
         return self._recognizer.own_phrases(sight.context, sight.evidence)
 
-    def _careful_keywords(self, found: list[Keyword], options: Options) -> list[Keyword]:
-        if not (self._recognizer and found and self.voice.composes(options)):
-            return found
-        return self._recognizer.lookalikes.keywords(self._recognizer.tagger.plainer(found), _told(options))
-
-    def _careful_beams(self, decoding: Decoding, options: Options) -> Decoding:
-        """The decoder knows a few berries and nuts without a keyword."""
-        if not (self._recognizer and self.voice.composes(options)):
-            return decoding
-        told, reworded = _told(options), self._recognizer.lookalikes.text
-        beams = [replace(beam, caption=reworded(beam.caption, told)) for beam in decoding.beams]
-        allowed = tuple(beam for beam in beams if not is_avoided(beam.caption, options.avoid))
-        return replace(decoding, beams=allowed or decoding.beams)
+    def _careful(self, ranked: Ranked, options: Options) -> Ranked:
+        """With an unclear name or a lookalike under its everyday parent. Most pictures have neither."""
+        assert self._recognizer
+        tagger, lookalikes = self._recognizer.tagger, self._recognizer.lookalikes
+        is_unclear = ranked.is_named and tagger.may_give_way(ranked.scores)
+        if not ((is_unclear or lookalikes.is_among(ranked.words)) and self.voice.composes(options)):
+            return ranked
+        found = list(as_keywords(*ranked))
+        found = lookalikes.keywords(tagger.plainer(found) if is_unclear else found, told_by(options))
+        return Ranked([one.word for one in found], [one.score for one in found], isinstance(found[0], Name))
 
     def _decode(
         self,
         features: ImageFeatures,
-        keywords: list[list[Keyword]],
+        ranked: Sequence[Ranked],
         options: Sequence[Options],
         holdback: Tensor | None,
     ) -> list[Decoding]:
         """Kept from naming its subject, the decoder names another. So an avoided subject is replaced."""
-        prompts = [found[: self.manifest.architecture.keywords] for found in keywords]
+        prompts = [one.first(self.manifest.architecture.keywords) for one in ranked]
         decodings = self.generator.generate(features, prompts, options, holdback)
         for row, one in enumerate(options):
             if not (one.avoid and self._recognizer and holdback is not None and self.voice.composes(one)):
                 continue
-            if terms := self._recognizer.tagger.stand_ins(one.avoid, keywords[row]):
+            if terms := self._recognizer.tagger.stand_ins(one.avoid, list(as_keywords(*ranked[row]))):
                 own = slice(row, row + 1)
                 laxer = one.model_copy(
                     update={"avoid": tuple(word for word in one.avoid if singular(word) not in terms)}
@@ -135,11 +138,11 @@ class Inference:
         return decodings
 
 
-def _told(options: Options) -> frozenset[str]:
-    own = " ".join((options.prefix or "", *options.keyword))
-    return told_stems(options.context or "").union(stems(own))
-
-
 def _with_all_beams(options: Options) -> Options:
     """The writer chooses among all the beams of a plain caption, so there one more pays."""
+    return _with_beams(options.model_copy(update={"context": None}) if options.context else options)
+
+
+@lru_cache(maxsize=256)
+def _with_beams(options: Options) -> Options:
     return options.model_copy(update={"n": max(options.beams, 0 if options.beam_size else CHOSEN_AMONG)})

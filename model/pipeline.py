@@ -52,7 +52,10 @@ class Pipeline:
             if need or mode == "always":
                 lines = await read(need == "helps")
         facts = self._perceiver.facts(sight, lines, pixels, options.detailed) if sight.evidence else None
-        drafts = write(facts, sight.decoding.beams, options, self._voice, self._calibration)
+        beams = sight.decoding.beams
+        if facts and self._voice.composes(options):
+            beams = self._perceiver.lookalikes.beams(beams, options)
+        drafts = write(facts, beams, options, self._voice, self._calibration)
         ranked, opinion = _distinct(drafts, options.n), Opinion()
         if consultation and sight.vector is not None and self._second.takes(asked, _is_doubtful(ranked[0])):
             fast = framed(frame, ranked[0].text, options)

@@ -1,12 +1,16 @@
-"""What the networks make of one picture. It is all that has to leave the engine's process."""
+"""What the networks make of one picture. It is all that has to leave the engine's process.
 
+Every request passes through that process, so the sequences here are mostly `Later`.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from unicap.model.contract.arrays import Floats
 from unicap.model.contract.boxes import Box
 from unicap.model.contract.guesses import Guess
-from unicap.model.contract.proper_name import ProperName
+from unicap.model.contract.proper_name import Group, ProperName
 from unicap.model.contract.reply import Alternative, Keyword
 
 # Famous names win near ties. Obscure ones have so many look-alikes that they need to be read as well.
@@ -21,13 +25,21 @@ class Match:
     lead: float  # Over the best ordinary word.
 
 
+Entry = tuple[str, str, str, Group, str]  # A `ProperName`'s fields, and its standing.
+
+
+def as_matches(entries: Sequence[Entry], scores: Sequence[float], ordinary: float) -> Iterator[Match]:
+    for entry, score in zip(entries, scores, strict=True):
+        yield Match(ProperName(*entry[:4]), cast(Standing, entry[4]), score, score - ordinary)
+
+
 @dataclass(frozen=True)
 class Evidence:
     """The recognizer's numbers, before anything is decided from them."""
 
     cosines: Floats  # With each prompt of the questions.
-    names: tuple[Match, ...]  # The best few, in order.
-    makers: tuple[Match, ...]  # The two brands whose goods fit best.
+    names: Sequence[Match]  # The best few, in order.
+    makers: Sequence[Match]  # The two brands whose goods fit best.
     chances: Floats  # The head's, [objects + words].
     places: Floats  # [cells, objects]
     subjects: Floats  # The cosine with each phrase of subjects.txt.
@@ -38,7 +50,7 @@ class Evidence:
 class Decoding:
     model: str
     style: str
-    beams: tuple[Alternative, ...]  # The decoder's distinct sentences, the best first.
+    beams: Sequence[Alternative]  # The decoder's distinct sentences, the best first.
     keywords: tuple[Keyword, ...]  # Those of its prompt.
     regions: tuple[Box, ...] = ()  # In the order that it took them.
 
@@ -47,7 +59,7 @@ class Decoding:
 class Sight:
     decoding: Decoding
     vector: Floats | None = None  # Regions have none.
-    keywords: tuple[Keyword, ...] = ()  # More than the prompt takes.
+    keywords: Sequence[Keyword] = ()  # More than the prompt takes.
     evidence: Evidence | None = None  # Nothing is recognised in regions, or with another encoder.
     context: str = ""  # The caller's.
     phrases: tuple[Guess, ...] = ()  # Those of the context that the text tower has scored, the best first.

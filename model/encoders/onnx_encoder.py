@@ -35,7 +35,9 @@ class OnnxImageEncoder:
         path = store.graph(spec, "image", precision)
         self._load = Load() if load is None else load
         # Only the int8 graph can afford to be held twice.
-        self._sessions = _open(path, threads, max(1, threads // callers) if precision == "fast" else threads, self._load)
+        self._sessions = _open(
+            path, threads, max(1, threads // callers) if precision == "fast" else threads, self._load
+        )
 
     def encode(self, pixels: Pixels) -> ImageFeatures:
         with self._load.counted():

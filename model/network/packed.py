@@ -24,15 +24,19 @@ class PackedLinear(nn.Module):
         return result
 
 
-def pack_matrices(network: Captioner) -> None:
-    """For inference only. It does nothing where PyTorch lacks FBGEMM, as on Arm."""
+def pack_linears(module: nn.Module) -> bool:
+    """For inference only. It does nothing, and returns False, where PyTorch lacks FBGEMM, as on Arm."""
     try:
         PackedLinear(torch.zeros(1, 1), None)
     except (AttributeError, RuntimeError):
-        return
-    for parent in list(network.modules()):
+        return False
+    for parent in list(module.modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):
                 setattr(parent, name, PackedLinear(child.weight, child.bias))
-    if network.output is None:
+    return True
+
+
+def pack_matrices(network: Captioner) -> None:
+    if pack_linears(network) and network.output is None:
         network.output = PackedLinear(network.words.weight, None)

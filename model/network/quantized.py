@@ -66,7 +66,7 @@ class _Program:
 
 
 class QuantizedLayers:
-    """Made once for a network, before its matrices are packed. Several threads may run it at once."""
+    """Made once for a network. Several threads may run it at once."""
 
     @torch.no_grad()
     def __init__(self, network: Captioner, threads: int = 1, load: Load | None = None) -> None:
@@ -90,7 +90,9 @@ def _step_outputs(network: Captioner, program: _Program) -> list[Any]:
     barred, keys = port(None, None, room), port(None, room, config.width)
     keywords, styles = port(None, 1, room, kind=TensorProto.INT64), port(None, kind=TensorProto.INT64)
     half = (None, config.heads, None, config.width // config.heads)
-    images, caches = ([cast(Any, _KeysValues((port(*half), port(*half)))) for _ in network.layers] for _ in "ic")
+    images, caches = (
+        [cast(Any, _KeysValues((port(*half), port(*half)))) for _ in network.layers] for _ in "ic"
+    )
     for layer, image, cache in zip(network.layers, images, caches, strict=True):
         x = layer(x, mask, image, styles, None, CacheWrite(cache, torch.empty(0)))
     hidden = network.norm(x)
@@ -141,7 +143,7 @@ class QuantizedDecoder:
         self._styles, self._mask = self._styles[kept], self._mask[kept]
 
     def _start_one(self, grid: Tensor, vector: Tensor, prompt: Prompt) -> list[Floats]:
-        """The keywords' states, the image's keys and values, and the keywords'; all fill the prompt's room."""
+        """The keywords' states, the image's keys and values, and the keywords', which fill their room."""
         room, length = prompt.keywords.shape[1], max(1, int((prompt.keywords != END).sum()))
         image = self._layers.see(grid.float().numpy(), vector.float().numpy())
         x = self._network.embed_keywords(prompt).numpy()

@@ -1,5 +1,8 @@
 """The keyword dictionary and its nearest-neighbour search."""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from unicap.model.bundle.dictionary import Dictionary
@@ -11,27 +14,45 @@ from unicap.model.runtime.nearest import VectorIndex
 _RIVALS = 64  # A name's rival is looked for among this many of the best words.
 
 
+class Ranked(NamedTuple):
+    """One image's best words, in a form that costs little to make and to send."""
+
+    words: Sequence[str]
+    scores: Sequence[float]
+    is_named: bool  # The first is a `Name`.
+
+    @property
+    def name(self) -> str:
+        return self.words[0] if self.is_named else ""
+
+    def first(self, count: int) -> list[Keyword]:
+        return list(as_keywords(self.words[:count], self.scores[:count], self.is_named))
+
+
+def as_keywords(words: Sequence[str], scores: Sequence[float], is_named: bool) -> Iterator[Keyword]:
+    if is_named:
+        yield Name(words[0], scores[0])
+    yield from map(Keyword, words[is_named:], scores[is_named:])
+
+
 class KeywordIndex:
     def __init__(self, dictionary: Dictionary, gpu: int | None = None, margin: float | None = None) -> None:
         """The best keyword is a `Name` if it is a thing and beats every other everyday word by `margin`."""
-        self._words, self._centre, self._traits = dictionary.words, dictionary.centre, dictionary.traits
-        self._margin = margin
+        self._words, self._margin = np.array(dictionary.words, object), margin
+        self._centre, self._traits = dictionary.centre, dictionary.traits
         priors = self._traits.priors if self._traits else np.zeros(len(self._words), np.float32)
         rows = np.column_stack([dictionary.vectors, priors])  # Queries end with a 1.
         self._index = VectorIndex(rows, gpu, quick=True)
 
     def search(self, vectors: Floats, count: int) -> list[list[Keyword]]:
         """The best `count` words for each image vector, best first."""
-        naming = self._margin is not None and count > 0
-        scores, ids = self.nearest(vectors, max(count, _RIVALS) if naming else count)
-        found = [
-            [Keyword(self._words[index], score) for index, score in zip(*row, strict=True)]
-            for row in zip(ids[:, :count].tolist(), scores[:, :count].tolist(), strict=True)
-        ]
-        if self._margin is not None and naming:
-            for row in np.flatnonzero(self.leads(scores, ids) >= self._margin):
-                found[row][0] = Name(found[row][0].word, found[row][0].score)
-        return found
+        return [one.first(count) for one in self.ranked(vectors, count)]
+
+    def ranked(self, vectors: Floats, count: int) -> list[Ranked]:
+        margin = self._margin if count else None
+        scores, ids = self.nearest(vectors, count if margin is None else max(count, _RIVALS))
+        named = [False] * len(ids) if margin is None else (self.leads(scores, ids) >= margin).tolist()
+        return list(map(Ranked, self._words[ids[:, :count]].tolist(), scores[:, :count].tolist(), named))
 
     def nearest(self, vectors: Floats, count: int) -> tuple[Floats, Ids]:
         """Scores and places in the dictionary, each [images, count]."""

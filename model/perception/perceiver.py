@@ -42,7 +42,7 @@ class Perceiver:
         self._topics = Topics.shipped()
         self._subjects = Subjects(read_groups(RECOGNITION / "subjects.txt"))
         self._traits = list(read_traits(RECOGNITION / "traits.toml"))
-        self._lookalikes = Lookalikes(read_groups(RECOGNITION / "lookalikes.txt"))
+        self.lookalikes = Lookalikes(read_groups(RECOGNITION / "lookalikes.txt"))
 
     def need_of_text(self, sight: Sight) -> Literal["needed", "helps"] | None:
         """A graphic's caption is its text. A photo of a sign or a package has a true one without."""
@@ -76,11 +76,11 @@ class Perceiver:
         return Facts(
             view,
             seen,
-            sight.keywords,
+            tuple(sight.keywords),
             self._tagger.subject(sight.keywords),
             name or (recognise_maker(*evidence.makers) if view.kind == "photo" else None),
             self._tagger.tags(
-                self._lookalikes.keywords(sight.keywords, told_stems(sight.context)), seen, view
+                self.lookalikes.keywords(sight.keywords, told_stems(sight.context)), seen, view
             ),
             lines,
             self.scene(evidence, seen, pixels) if name or detailed else Scene(),
@@ -99,7 +99,7 @@ class Perceiver:
         if sight.context:
             guesses = with_context(guesses, sight.context, sight.phrases, self._subjects, evidence.subjects)
         told = guesses.told.union(*(stems(line.text) for line in lines))
-        nearest, named = (self._lookalikes.guesses(some, told) for some in (guesses.nearest, guesses.named))
+        nearest, named = (self.lookalikes.guesses(some, told) for some in (guesses.nearest, guesses.named))
         guesses = replace(guesses, nearest=nearest, named=named)
         return with_traits(guesses, self._traits, evidence.traits, pixels)
 

@@ -59,6 +59,11 @@ class Tagger:
         ranked = sorted(found.items(), key=lambda item: -item[1])
         return tuple(Tag(word, chance) for word, chance in ranked[:MOST_TAGS])
 
+    def may_give_way(self, scores: Sequence[float]) -> bool:
+        """Whether `plainer` could change a `Name` that has the first of these scores."""
+        weights = (math.exp((score - scores[0]) / thresholds.KEYWORD_TEMPERATURE) for score in scores)
+        return 1 / sum(weights) < thresholds.UNCLEAR_NAME
+
     def plainer(self, keywords: Sequence[Keyword]) -> list[Keyword]:
         """A rare name that is not clearly ahead of its siblings gives way to their everyday parent."""
         best, (own, broader) = keywords[0], self._chances(keywords)

@@ -16,7 +16,7 @@ class VectorIndex:
     def __init__(
         self, rows: Floats, gpu: int | None = None, platform: str = sys.platform, *, quick: bool = False
     ) -> None:
-        """With `quick`, a CPU answers a few queries from a shortlist, which it finds in a quarter of the bytes."""
+        """With `quick`, a CPU answers a few queries from a shortlist, which it finds in int8."""
         self._size, self._lock = len(rows), threading.Lock()  # A GPU index takes one caller at a time.
         # On macOS, FAISS and PyTorch each bring an OpenMP library, and loading both ends the process.
         self._index = None if platform == "darwin" else self._faiss_index(rows, gpu)
@@ -34,7 +34,11 @@ class VectorIndex:
             return best.values.cpu().numpy(), best.indices.cpu().numpy()
         if self._quick and len(queries) <= _FEW_QUERIES:
             _, listed = self._quick.search(_padded(queries), min(count + _SPARE_ROWS, self._size))
-            exact = np.einsum("qrw,qw->qr", self._index.reconstruct_batch(listed.ravel()).reshape(*listed.shape, -1), queries)
+            exact = np.einsum(
+                "qrw,qw->qr",
+                self._index.reconstruct_batch(listed.ravel()).reshape(*listed.shape, -1),
+                queries,
+            )
             order = np.argsort(-exact, axis=1, kind="stable")[:, :count]
             return np.take_along_axis(exact, order, 1), np.take_along_axis(listed, order, 1)
         with self._lock:

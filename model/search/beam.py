@@ -7,8 +7,7 @@ place and never reads a value back to the host, so the same code runs inside a C
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -40,8 +39,7 @@ class Steerer(Protocol):
     def keep(self, rows: Tensor) -> None: ...
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(NamedTuple):
     tokens: tuple[int, ...]  # without END
     log_prob: float  # of END and the tokens after the prefix, by the model alone
     score: float  # the same with steering's bonuses and penalties, and with the prefix

@@ -1,7 +1,7 @@
 """From an image's features and keywords to its captions."""
 
 import threading
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from torch import Tensor
 
 from unicap.model.bundle.folder import Bundle
 from unicap.model.contract.errors import OptionError
-from unicap.model.contract.facts import Name
+from unicap.model.contract.later import Later
 from unicap.model.contract.options import CHOSEN_AMONG, MAX_BEAM_SIZE, MAX_TOKENS, Options
-from unicap.model.contract.reply import Alternative, Keyword
+from unicap.model.contract.reply import Keyword
 from unicap.model.contract.sight import Decoding
 from unicap.model.encoders.features import ImageFeatures, pool_grid
 from unicap.model.network import CachedDecoder, Prompt, RegionDecoder
@@ -27,8 +27,8 @@ from unicap.model.search.sampling import Sampling
 from unicap.model.search.script import Script
 from unicap.model.search.steering import Steering, Vocabulary, fits_graph
 from unicap.model.search.wording import Director, Wording
-from unicap.model.text.courtesy import without_insults
-from unicap.model.text.sentences import spelling_key, to_sentence
+from unicap.model.text.beams import distinct_sentences
+from unicap.model.text.sentences import to_sentence
 from unicap.model.text.style_writing import StyleWriting
 
 _USUAL = Options()
@@ -58,7 +58,7 @@ class Generator:
     ) -> None:
         """`dtype` is that of matrix products and the KV cache; norms and scores stay in fp32.
 
-        `quantized` is a CPU's fast path. It leaves the bundle's network fit for inference only, and
+        `quantized` is a CPU's fast path. It may leave the bundle's network fit for inference only, and
         uses all the `threads` while its caller is alone in `load`.
         """
         self._manifest, self._network, self._tokenizer = bundle.manifest, bundle.network, bundle.tokenizer
@@ -68,9 +68,11 @@ class Generator:
             torch.backends.cuda.enable_cudnn_sdp(False)
         config = bundle.network.config
         self._layers = (
-            QuantizedLayers(bundle.network, threads, load) if quantized and not (config.meshed or config.regions) else None
+            QuantizedLayers(bundle.network, threads, load)
+            if quantized and not (config.meshed or config.regions)
+            else None
         )
-        if quantized:
+        if quantized and not self._layers:
             pack_matrices(bundle.network)
         self._vocabulary = Vocabulary(bundle.tokenizer, bundle.manifest.length_bonus, self._device)
         self._director = Director(bundle.tokenizer, config, bundle.dictionary.words)
@@ -203,20 +205,8 @@ class Generator:
             return self._graphs[kind, size].run(grid, vector, prompt, scripts, holdback)
 
     def _decoding(self, found: list[Hypothesis], wording: Wording, options: Options) -> Decoding:
-        writing = self._writing(options)
-        own = {
-            spelling_key(one.word): one.word
-            for one in wording.keywords
-            if not isinstance(one, Name) and spelling_key(one.word) != one.word
-        }
-        spellings = ChainMap(writing.spellings, own) if own else writing.spellings
-        texts: dict[str, float] = {}  # Two spellings may read the same.
-        for hypothesis in found:
-            if len(texts) < options.n:
-                parts = without_insults(wording.script.parts(hypothesis.tokens, self._tokenizer))
-                text = to_sentence(
-                    *parts, spellings=spellings, case=writing.case, final_stop=writing.final_stop
-                )
-                texts.setdefault(text, hypothesis.confidence)
-        beams, manifest = tuple(Alternative(*item) for item in texts.items()), self._manifest
-        return Decoding(manifest.name, options.style or manifest.styles[0], beams, wording.keywords)
+        parts = [tuple(wording.script.parts(one.tokens, self._tokenizer)) for one in found]
+        confidences, manifest = [one.confidence for one in found], self._manifest
+        writing = manifest.writing.get(style := options.style or manifest.styles[0])
+        beams = Later(distinct_sentences, parts, confidences, options.n, wording.keywords, writing)
+        return Decoding(manifest.name, style, beams, wording.keywords)

@@ -45,6 +45,9 @@ class Script:
 
     def parts(self, tokens: Sequence[int], tokenizer: Tokenizer) -> Iterator[str]:
         """The text of a caption that was searched under this script, for `to_sentence`."""
+        if not (self.spans or self.prefix.text):
+            yield _some_words(tokens, tokenizer)
+            return
         if self.prefix.text:
             yield Verbatim(self.prefix.text)
         unused, start = list(self.spans), len(self.prefix.tokens)
@@ -60,8 +63,10 @@ class Script:
 
 def _whole_words(tokens: Sequence[int], tokenizer: Tokenizer) -> str:
     """A span or the length limit may have cut the last word short."""
-    ends = [at + 1 for at, token in enumerate(tokens) if tokenizer.ends_word(token)]
-    return tokenizer.decode(tokens[: max(ends, default=0)])
+    end = len(tokens)
+    while end and not tokenizer.ends_word(tokens[end - 1]):
+        end -= 1
+    return tokenizer.decode(tokens[:end])
 
 
 def _some_words(tokens: Sequence[int], tokenizer: Tokenizer) -> str:

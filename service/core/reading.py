@@ -47,7 +47,9 @@ class Reading:
                 raise self._refusal() from None
             try:
                 picture, decoding = await decode()
-                lines, reading = await asyncio.wrap_future(self._thread.submit(partial(timed, self._read, picture)))
+                lines, reading = await asyncio.wrap_future(
+                    self._thread.submit(partial(timed, self._read, picture))
+                )
             finally:
                 self._turns.release()
         finally:

@@ -3,8 +3,6 @@ import torch
 
 from tests.toys import CPU
 from unicap.model.bundle.folder import STARTER, load_bundle
-from unicap.model.contract.facts import Name
-from unicap.model.contract.reply import Keyword
 from unicap.model.encoders.features import ImageFeatures
 from unicap.model.perception.recognizer import Recognizer
 
@@ -19,7 +17,6 @@ def test_a_rare_name_holds_back_its_parent_in_the_plain_style_alone(bundle, name
     recognizer, spec = Recognizer(bundle, CPU), bundle.manifest.clip
     vector = torch.from_numpy(bundle.dictionary.vectors[[bundle.dictionary.words.index(name)]])
     evidence = recognizer.look(ImageFeatures(torch.zeros(1, 49, spec.grid_width), vector)) * 3
-    keywords = [[Name(name, 0.1)], [Keyword(name, 0.1)], [Name(name, 0.1)]]
-    named, unnamed, other_style = recognizer.holdback(evidence, keywords, [True, True, False])
+    named, unnamed, other_style = recognizer.holdback(evidence, [name, "", name], [True, True, False])
     assert (named - unnamed)[bundle.tokenizer.whole_word(parent)] > 1
     assert not other_style.any()

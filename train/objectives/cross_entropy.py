@@ -62,7 +62,7 @@ class CrossEntropy:
 
 
 def some_cells(grid: Tensor, seeds: Sequence[int], share: float) -> Tensor:
-    """That share of each image's cells, which carry their places with them. Half saves a quarter of a step."""
+    """That share of each image's cells, which carry their places with them. Half saves a quarter."""
     if (count := math.ceil(share * grid.shape[1])) == grid.shape[1]:
         return grid
     cells = torch.tensor([Random(seed + 2).sample(range(grid.shape[1]), count) for seed in seeds])
