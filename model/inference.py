@@ -14,12 +14,11 @@ from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.errors import BundleError
 from unicap.model.contract.facts import Name
 from unicap.model.contract.guesses import Guess
-from unicap.model.contract.later import Later
 from unicap.model.contract.options import CHOSEN_AMONG, Options
 from unicap.model.contract.sight import Decoding, Sight
 from unicap.model.encoders.features import ImageFeatures, pool_grid
 from unicap.model.encoders.spec import ImageEncoder
-from unicap.model.perception.keywords import KeywordIndex, Ranked, as_keywords
+from unicap.model.perception.keywords import KeywordIndex, Ranked
 from unicap.model.perception.lookalikes import told_by
 from unicap.model.perception.recognizer import Recognizer
 from unicap.model.perception.stored import suits
@@ -48,8 +47,14 @@ class Inference:
         )
         self.encoder = encoder
         self.voice = Voice(manifest.styles, manifest.composed_styles, manifest.writing)
-        self._index = KeywordIndex(bundle.dictionary, hardware.device.index, manifest.naming_margin)
-        self._recognizer = Recognizer(bundle, hardware.device) if suits(manifest.clip.fingerprint) else None
+        self._index = KeywordIndex(
+            bundle.dictionary, hardware.device.index, manifest.naming_margin, quantized
+        )
+        self._recognizer = (
+            Recognizer(bundle, hardware.device, packed=quantized)
+            if suits(manifest.clip.fingerprint)
+            else None
+        )
         self._load, self._gpu = hardware.load, hardware.device.index if hardware.on_gpu else -1
         self._stream = decoding_stream(hardware.device)
 
@@ -73,8 +78,12 @@ class Inference:
                 ranked = self._index.ranked(vectors, max(count, KEYWORDS_WEIGHED))
                 retrieved, holdback = time.perf_counter(), None
                 if recognizer:
-                    ranked = list(map(self._careful, ranked, options))
                     plain = list(map(self.voice.is_plain, options))
+                    ranked = [
+                        recognizer.with_naming_checked(one, seen) if is_plain else one
+                        for one, seen, is_plain in zip(ranked, evidence, plain, strict=True)
+                    ]
+                    ranked = list(map(self._careful, ranked, options))
                     holdback = recognizer.holdback(evidence, [one.name for one in ranked], plain)
                     options = [
                         _with_all_beams(one) if is_plain else one
@@ -85,7 +94,7 @@ class Inference:
             Sight(
                 decodings[row],
                 vectors[row],
-                Later(as_keywords, *ranked[row]),
+                ranked[row].keywords,
                 evidence[row] if evidence else None,
                 context or "",
             )
@@ -107,7 +116,7 @@ class Inference:
         is_unclear = ranked.is_named and tagger.may_give_way(ranked.scores)
         if not ((is_unclear or lookalikes.is_among(ranked.words)) and self.voice.composes(options)):
             return ranked
-        found = list(as_keywords(*ranked))
+        found = list(ranked.keywords)
         found = lookalikes.keywords(tagger.plainer(found) if is_unclear else found, told_by(options))
         return Ranked([one.word for one in found], [one.score for one in found], isinstance(found[0], Name))
 
@@ -124,7 +133,7 @@ class Inference:
         for row, one in enumerate(options):
             if not (one.avoid and self._recognizer and holdback is not None and self.voice.composes(one)):
                 continue
-            if terms := self._recognizer.tagger.stand_ins(one.avoid, list(as_keywords(*ranked[row]))):
+            if terms := self._recognizer.tagger.stand_ins(one.avoid, ranked[row].keywords):
                 own = slice(row, row + 1)
                 laxer = one.model_copy(
                     update={"avoid": tuple(word for word in one.avoid if singular(word) not in terms)}

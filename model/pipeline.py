@@ -18,9 +18,10 @@ from unicap.model.perception.text.frames import frame_of
 from unicap.model.perception.text.private import without_secrets
 from unicap.model.writers.choice import write
 from unicap.model.writers.detailed import describe_in_detail
-from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.judge import Judge
 from unicap.model.writers.remote.choice import Opinion, SecondWriter, check_wishes
 from unicap.model.writers.remote.writer import Consultation
+from unicap.model.writers.second_look import revised
 from unicap.model.writers.thresholds import USABLE
 from unicap.model.writers.voice import Voice
 from unicap.model.writers.wishes import framed, split_frame
@@ -29,15 +30,22 @@ Lines = tuple[TextLine, ...]
 See = Callable[[Pixels, Options], Awaitable[Sight]]  # Through `Inference.see`, in whatever batch.
 # The picture's text. Told that the caption can do without it, a busy reader may give None.
 Read = Callable[[bool], Awaitable[Lines | None]]
+Rate = Callable[[str], Awaitable[float | None]]  # A caption's score by the large encoder, if it has time.
 
 
 class Pipeline:
     def __init__(self, voice: Voice) -> None:
-        self._voice, self._perceiver, self._calibration = voice, Perceiver(), Calibration.shipped()
+        self._voice, self._perceiver, self._judge = voice, Perceiver(), Judge.shipped()
         self._second = SecondWriter(voice)
 
     async def caption(
-        self, pixels: Pixels, asked: Options, see: See, read: Read, consultation: Consultation | None = None
+        self,
+        pixels: Pixels,
+        asked: Options,
+        see: See,
+        read: Read,
+        consultation: Consultation | None = None,
+        rate: Rate | None = None,
     ) -> CaptionReply:
         check_wishes(asked, has_writer=consultation is not None)
         options = asked.for_fast_caption
@@ -55,8 +63,15 @@ class Pipeline:
         beams = sight.decoding.beams
         if facts and self._voice.composes(options):
             beams = self._perceiver.lookalikes.beams(beams, options)
-        drafts = write(facts, beams, options, self._voice, self._calibration)
+        drafts = write(facts, beams, options, self._voice, self._judge)
         ranked, opinion = _distinct(drafts, options.n), Opinion()
+        if (
+            rate
+            and facts
+            and facts.view.kind == "photo"
+            and (score := await rate(ranked[0].text)) is not None
+        ):
+            ranked[0] = revised(ranked[0], score)
         if consultation and sight.vector is not None and self._second.takes(asked, _is_doubtful(ranked[0])):
             fast = framed(frame, ranked[0].text, options)
             opinion = await self._second.opinion(fast, sight.vector, facts, lines, asked, consultation)
@@ -88,10 +103,9 @@ class Pipeline:
             describe_in_detail(best, facts, options) if facts and facts.colours else (best.text, None)
         )
         caption, tags = framed(frame, caption, options), facts.tags if facts else ()
-        reliability = self._calibration.reliability(best, facts) if facts else None
         if opinion.draft:  # The fast captions become its alternatives, if they answer the same request.
             best, others = opinion.draft, [] if asked.needs_writer else drafts[: options.n - 1]
-            caption, details, reliability = best.text, None, best.reliability
+            caption, details = best.text, None
         return CaptionReply(
             caption=caption,
             style=sight.decoding.style,
@@ -107,7 +121,7 @@ class Pipeline:
                 TextLine(one.text, frame_of(lines).in_picture(one.box), one.confidence) for one in lines
             ),
             tags=tags if opinion.tags is None else opinion.tags,
-            reliability=reliability,
+            reliability=best.reliability,
             review=_is_doubtful(best) or opinion.outcome == "failed",
             written_by="writer" if opinion.draft else "fast",
             writer_outcome=opinion.outcome,

@@ -82,7 +82,6 @@ class Server:
                 await asyncio.wait([fronts, loading], return_when=asyncio.FIRST_COMPLETED)
                 if loading.done():
                     await stack.enter_async_context(self.service.running(loading.result()))
-                    self.service.load_reader()
                     announce(self.service.why_not_ready() or READY)
                     await self.service.draining.wait()
             finally:
@@ -121,7 +120,7 @@ class Server:
 
 async def serve_alone(settings: Settings, load: Loader) -> None:
     """The whole service in this process, until a signal. If its GPU fails, the process starts afresh."""
-    server = Server(settings, CaptionService(settings))
+    server = Server(settings, CaptionService(settings, loads_reader=True))
     server.drain_on_signal()
     loading = in_daemon_thread(lambda: settled(load(settings)))
 

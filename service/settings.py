@@ -23,7 +23,7 @@ class ModelSettings(BaseSettings):
     model: str | None = Field(None, description="A bundle's folder or hub repository; else the starter.")
     regions_model: Path | None = Field(None, description="A bundle for regions; else the one that ships.")
     scorer: str | None = Field(
-        None, description="A tuned scorer's file, or untuned; else the one that ships."
+        None, description="A tuned scorer's file, untuned, or large, which also sharpens `review`."
     )
     device: str = Field("auto", description="auto, cpu, cuda or cuda:N; to serve, also a list.")
     precision: Literal["fast", "exact"] = Field("fast", description="exact runs everything in fp32.")

@@ -1,6 +1,6 @@
 """All that is known about one picture. Perception makes it once, and the writers only read it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from unicap.model.contract.graphic import Graphic
@@ -16,6 +16,12 @@ BLANK_FORMS = ("a plain background", "random noise")
 @dataclass(frozen=True)
 class Name(Keyword):
     """A keyword that the caption is to use."""
+
+
+def as_keywords(words: Sequence[str], scores: Sequence[float], is_named: bool) -> Iterator[Keyword]:
+    if is_named:
+        yield Name(words[0], scores[0])
+    yield from map(Keyword, words[is_named:], scores[is_named:])
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class Recognised:
     name: ProperName
     goods: str = ""  # A pattern for the things that it was known by, if it was not by its mark.
     bearers: tuple[Answer, ...] = ()  # What a brand may be on, the likeliest first: "a can of {}".
+    lead: float = 0  # Of its cosine, over the best ordinary word's.
 
 
 @dataclass(frozen=True)
@@ -84,4 +91,4 @@ class Facts:
     ground: str = ""  # The colour of the picture's edges, if the decoder speaks of a background.
     colours: Colours | None = None  # Counted only for a detailed description.
     graphic: Graphic = field(default_factory=Graphic)
-    guesses: Guesses = field(default_factory=Guesses)  # Only a photo has any.
+    guesses: Guesses = field(default_factory=Guesses)  # Only a photo or an illustration has any.

@@ -14,7 +14,8 @@ Group = Literal[
 class Topic:
     group: Group
     words: str  # "GitHub", "a sign-in page"
-    margin: float  # By how much its evidence passes the least that would do.
+    chance: float
+    is_printed: bool = True  # The picture holds one of its cue words. A meme needs none.
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,13 @@ class Seen:
         """Every training photo has one of the objects, so a picture with none is unlike them."""
         return float(self.chances[: len(self.things.objects)].max())
 
+    @property
+    def familiarity_of_things(self) -> float:
+        """The same without people, who are in photos of every kind."""
+        return float(
+            np.delete(self.chances[: len(self.things.objects)], self.things.object_rows["person"]).max()
+        )
+
     def called(self, name: str) -> str:
         """The labels do not tell a desk from a dining table, but captions do."""
         own, other = _OTHER_NAMES.get(name, ("", ""))
@@ -79,7 +86,7 @@ class Seen:
 
     def box(self, name: str) -> Box:
         """Around the cells that hold most of the evidence for an object."""
-        evidence = self.places[:, self.things.object_rows[name]]
+        evidence = self.places[:, self.things.object_rows[name]].astype(np.float32)
         side, weights = math.isqrt(len(evidence)), np.exp(evidence - evidence.max())
         square, edges = (weights / weights.sum()).reshape(side, side), []
         for shares in (square.sum(axis=0), square.sum(axis=1)):

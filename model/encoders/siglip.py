@@ -1,4 +1,4 @@
-"""Google's SigLIP release, which has transformers' key names, as an open_clip model."""
+"""Google's SigLIP releases, which have transformers' key names, as open_clip models."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,10 +13,15 @@ from torch import Tensor
 
 from unicap.model.contract.errors import EncoderError
 from unicap.model.encoders.download import download
-from unicap.model.encoders.spec import SIGLIP
+from unicap.model.encoders.spec import LARGE_SIGLIP, SIGLIP
 
 COMMIT = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 WEIGHTS = "4494b72287877288"  # Their digest, once loaded.
+# Each one's name in open_clip, and its commit.
+RELEASES = {
+    SIGLIP: ("ViT-B-16-SigLIP", COMMIT),
+    LARGE_SIGLIP: ("ViT-SO400M-14-SigLIP-378", "9fdffc58afc957d1a03a25b10dba0329ab15c2a3"),
+}
 
 _CONTEXT_LENGTH = 64
 _END_ID = 1
@@ -46,35 +51,35 @@ _RENAMES = (
 )
 
 
-def load_model(folder: Path | None) -> Any:
+def load_model(name: str, folder: Path | None) -> Any:
     import open_clip
 
-    config = open_clip.get_model_config("ViT-B-16-SigLIP")
+    config = open_clip.get_model_config(RELEASES[name][0])
     del config["custom_text"]
     with torch.device("meta"):  # Random weights would only be overwritten.
         model = open_clip.CustomTextCLIP(**config)
-    model.load_state_dict(_to_open_clip(load_file(_file("model.safetensors", folder))), assign=True)
+    model.load_state_dict(_to_open_clip(load_file(_file(name, "model.safetensors", folder))), assign=True)
     with suppress(OSError, EncoderError):
-        _file("tokenizer.json", folder)  # Fetched now, so that the first score needs no network.
+        _file(name, "tokenizer.json", folder)  # Fetched now, so that the first score needs no network.
     for module in model.modules():
         if isinstance(module, torch.nn.GELU):
             module.approximate = "tanh"  # As the weights were trained; open_clip's preset has erf.
     return model
 
 
-def load_tokenizer(folder: Path | None) -> Callable[[Sequence[str]], Tensor]:
+def load_tokenizer(name: str, folder: Path | None) -> Callable[[Sequence[str]], Tensor]:
     """The text tower reads its last position, so every text is padded to the full context."""
-    tokenizer = Tokenizer.from_file(str(_file("tokenizer.json", folder)))
+    tokenizer = Tokenizer.from_file(str(_file(name, "tokenizer.json", folder)))
     tokenizer.enable_truncation(_CONTEXT_LENGTH)
     tokenizer.enable_padding(length=_CONTEXT_LENGTH, pad_id=_END_ID)
     return lambda texts: torch.tensor([tokenizer.encode(text).ids for text in texts])
 
 
-def _file(name: str, folder: Path | None) -> Path:
+def _file(release: str, name: str, folder: Path | None) -> Path:
     if folder is None:
-        return download(SIGLIP, COMMIT, name)
+        return download(release, RELEASES[release][1], name)
     if not (folder / name).is_file():
-        raise EncoderError(f"{folder} has no {name}. Copy it from {SIGLIP} on the model hub.")
+        raise EncoderError(f"{folder} has no {name}. Copy it from {release} on the model hub.")
     return folder / name
 
 

@@ -17,6 +17,7 @@ Variant = Literal["fast", "exact", "half"]
 Tower = Literal["image", "text"]
 
 SIGLIP = "google/siglip-base-patch16-224"
+LARGE_SIGLIP = "google/siglip-so400m-patch14-384"  # For scoring only.
 
 # Scorers, feature caches and Triton's model versions are keyed by these, so a new field must not join them.
 _FINGERPRINTED = "name pretrained image_size resize interpolation mean std grid_side grid_width vector_width"
@@ -55,7 +56,7 @@ class ClipSpec(BaseModel):
 
     def available(self, precision: Precision) -> Precision:
         """The precision that really runs: only SigLIP has a fast graph."""
-        return precision if self.name == SIGLIP else "exact"
+        return precision if self.name in (SIGLIP, LARGE_SIGLIP) else "exact"
 
 
 SIGLIP_SPEC = ClipSpec(
@@ -68,6 +69,16 @@ SIGLIP_SPEC = ClipSpec(
     grid_side=14,
     grid_width=768,
     vector_width=768,
+)
+# Its 27 patches a side cover only 378 of the 384 pixels in its name.
+LARGE_SPEC = SIGLIP_SPEC.model_copy(
+    update={
+        "name": LARGE_SIGLIP,
+        "image_size": 378,
+        "grid_side": 27,
+        "grid_width": 1152,
+        "vector_width": 1152,
+    }
 )
 
 

@@ -65,8 +65,8 @@ def load_clip(name: str, pretrained: str | None, folder: Path | None = None) -> 
     import open_clip
 
     with _translated_errors(name):
-        if name == SIGLIP:
-            return siglip.load_model(folder).eval()
+        if name in siglip.RELEASES:
+            return siglip.load_model(name, folder).eval()
         if folder is not None:
             name, pretrained = f"local-dir:{folder}", None
         return open_clip.create_model(name, pretrained, require_pretrained=True).eval()
@@ -85,8 +85,8 @@ def load_text_tower(spec: ClipSpec, folder: Path | None = None) -> TextTower:
 def load_tokenizer(spec: ClipSpec, folder: Path | None = None) -> TextTokenizer:
     """The text tower's own tokenizer, which need not be the decoder's."""
     with _translated_errors(spec.name):
-        if spec.name == SIGLIP:
-            return siglip.load_tokenizer(folder)
+        if spec.name in siglip.RELEASES:
+            return siglip.load_tokenizer(spec.name, folder)
         import open_clip
 
         tokenizer: TextTokenizer = open_clip.get_tokenizer(f"local-dir:{folder}" if folder else spec.name)

@@ -18,8 +18,6 @@ _LEAST_LETTERS = 4  # In each word of a name with no capital. Shorter ones are m
 _KEPT = 2  # Of the list's phrases, and of the context's own.
 _PEOPLE = ("man", "woman", "boy", "girl", "child", "baby", "lady", "guy", "couple")
 _LIKENESS = re.compile(r"\b(?:portrait|statue|bust|photos?|photographs|poster)\b")
-_PEOPLE = ("man", "woman", "boy", "girl", "child", "baby", "lady", "guy", "couple")
-_LIKENESS = re.compile(r"\b(?:portrait|statue|bust|photos?|photographs|poster)\b")
 
 
 def own_phrases(context: str, subjects: Subjects, scores: Floats, seen: Seen) -> list[Guess]:

@@ -16,7 +16,7 @@ from unicap.model.contract.reply import Kind, TextLine
 GRAPHICS = Path(__file__).parents[1] / "extras" / "graphics"
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-_CLEAR_FORM = 0.68  # Of its kind's chance. Chosen on the labelled pictures, out of fold.
+_CLEAR_FORM = 0.6  # Of its kind's chance. Chosen on the labelled pictures, out of fold.
 _SHAPES = [
     regex.compile(pattern)
     for pattern in (

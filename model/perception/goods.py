@@ -13,7 +13,7 @@ class Goods:
 _VEHICLES = r"(?:(?:sports?|race|pickup|semi|station|police) )?(?:car|sedan|coupe|suv|truck|van|wagon|taxi)"
 _BIKES = r"(?:(?:dirt|motor|mountain) )?(?:bike|bicycle|motorcycle|motorbike|scooter)"
 _WEAR = (
-    r"(?:(?:t|tee|polo|baseball|tennis|running|shoulder)[ -])?"
+    r"(?:(?:t|tee|polo|baseball|basketball|tennis|running|shoulder)[ -])?"
     r"(?:shirt|sweatshirt|hoodie|jersey|jacket|cap|hat|bag|handbag|purse|backpack|belt|shoes?|sneakers?|boots?)"
 )
 _DEVICES = r"(?:(?:cell|smart) )?(?:phone|cellphone|laptop|monitor|television|tv|headphones|speaker|printer)"

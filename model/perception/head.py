@@ -36,3 +36,21 @@ class ThingsHead(nn.Module):
         logits = self.output(self.dropout(F.gelu(self.hidden(whole)))) + self.direct(vector)
         anywhere = places.logsumexp(dim=1) - math.log(places.shape[1])
         return logits + F.pad(anywhere, (0, logits.shape[1] - anywhere.shape[1])), places
+
+
+def to_stored(head: ThingsHead) -> dict[str, Tensor]:
+    """Each matrix in int8, beside the scales of its rows."""
+    stored = head.state_dict()
+    for name, weight in list(stored.items()):
+        if weight.dim() > 1:
+            scales = stored[f"{name}.scales"] = weight.abs().amax(dim=1, keepdim=True) / 127
+            stored[name] = (weight / scales).round().to(torch.int8)
+    return stored
+
+
+def from_stored(stored: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: weight * stored[f"{name}.scales"] if weight.dim() > 1 else weight
+        for name, weight in stored.items()
+        if not name.endswith(".scales")
+    }

@@ -38,10 +38,13 @@ class Questions:
         view = self._forms.view(vector, kinds, lines)
         if view.kind != "photo":
             return view
-        bearers = [one for one in self.ranked("photo", cosines) if one.words]
-        return (
-            replace(view, form=bearers[0].words) if sum(one.chance for one in bearers) >= BEARS_TEXT else view
-        )
+        if self.bearing(cosines) < BEARS_TEXT:
+            return view
+        return replace(view, form=next(one.words for one in self.ranked("photo", cosines) if one.words))
+
+    def bearing(self, cosines: Floats) -> float:
+        """The chance that a photo is of something that bears text, such as a sign or a package."""
+        return sum(one.chance for one in self.ranked("photo", cosines) if one.words)
 
     def kinds(self, cosines: Floats, has_text: bool) -> Floats:
         """The chance of each of `KINDS` by the prompts alone."""

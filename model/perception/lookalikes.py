@@ -59,7 +59,7 @@ class Lookalikes:
         found: dict[str, Guess] = {}
         for one in guesses:
             phrase = self.text(one.phrase, told)
-            found.setdefault(phrase, replace(one, phrase=phrase))
+            found.setdefault(phrase, one if phrase == one.phrase else replace(one, phrase=phrase))
         return tuple(found.values())
 
     def text(self, text: str, told: frozenset[str]) -> str:

@@ -21,19 +21,12 @@ _DESIGNS = ("car", "van", "scooter", "guitar", "toy", "camera", "game console", 
 def recognise_maker(best: Match, runner_up: Match) -> Recognised | None:
     """From the two makers whose goods fit best."""
     margin = thresholds.MAKER.margin(best.score, best.lead, best.score - runner_up.score)
-    return Recognised(best.name, GOODS[best.name.kind].nouns) if margin >= 0 else None
+    return Recognised(best.name, GOODS[best.name.kind].nouns, lead=best.lead) if margin >= 0 else None
 
 
-def may_be_printed(matches: Sequence[Match]) -> bool:
-    """Whether a brand is likely enough for the picture's text to be worth reading."""
-    best = next((one for one in matches[:2] if one.standing != "obscure"), None)
-    return bool(
-        best
-        and _is_brand(best)
-        and not best.name.article
-        and best.score >= thresholds.LIKELY_BRAND
-        and best.lead >= 0
-    )
+def likeliest_brand(matches: Sequence[Match]) -> Match | None:
+    """Of those that a package or a sign would spell."""
+    return next((one for one in matches[:3] if _is_brand(one) and not one.name.article), None)
 
 
 def recognise(
@@ -46,8 +39,12 @@ def recognise(
     if printed:  # The fuller of two names that are both there: "Diet Coke", not "Coke".
         inside = bare_letters(printed[0].name.name)
         best = next((one for one in printed[1:3] if inside in bare_letters(one.name.name)), printed[0])
-        return Recognised(best.name)
-    places = (one.name for one in matches[:3] if one.standing == "famous" and not _is_brand(one))
+        return Recognised(best.name, lead=best.lead)
+    places = (
+        one.name
+        for one in matches[:3]
+        if one.standing == "famous" and not _is_brand(one) and one.score >= thresholds.SAID_PLACE
+    )
     if said := next((one for one in places if " " in one.name and one.name.lower() in caption.lower()), None):
         return Recognised(said)  # It would be in the caption anyway, but as "an eiffel tower".
     # An obscure brand that is not printed is no rival: it only sounds or looks like the right one.
@@ -66,7 +63,11 @@ def recognise(
         best = best if best.name.kind in caption else rivals[1]
     # Letters that were read clearly, and say something else, outweigh a resemblance.
     contradicted = view.kind == "logo" and main is not None and name not in bare_letters(main.text)
-    return Recognised(best.name) if margin >= (thresholds.CONTRADICTED if contradicted else 0) else None
+    return (
+        Recognised(best.name, lead=best.lead)
+        if margin >= (thresholds.CONTRADICTED if contradicted else 0)
+        else None
+    )
 
 
 def _bar(match: Match, view: View) -> thresholds.Bar | None:

@@ -15,7 +15,7 @@ from unicap.model.perception.colours import count_colours, ground_colour, sky_co
 from unicap.model.perception.context import with_context
 from unicap.model.perception.kinds import Questions
 from unicap.model.perception.lookalikes import Lookalikes
-from unicap.model.perception.names import may_be_printed, recognise, recognise_maker
+from unicap.model.perception.names import recognise, recognise_maker
 from unicap.model.perception.stored import (
     RECOGNITION,
     read_groups,
@@ -26,6 +26,7 @@ from unicap.model.perception.stored import (
 )
 from unicap.model.perception.subjects import Subjects
 from unicap.model.perception.tags import Tagger
+from unicap.model.perception.text.gate import gate_signs, is_worth_reading
 from unicap.model.perception.text.private import without_secrets
 from unicap.model.perception.topics import Topics
 from unicap.model.perception.traits import with_traits
@@ -46,18 +47,17 @@ class Perceiver:
 
     def need_of_text(self, sight: Sight) -> Literal["needed", "helps"] | None:
         """A graphic's caption is its text. A photo of a sign or a package has a true one without."""
-        evidence = sight.evidence
-        if evidence is None or sight.vector is None:
+        if sight.evidence is None or sight.vector is None:
             return None
-        view = self._questions.view(evidence.cosines, sight.vector)
-        if view.form and not (view.is_blank and view.chance > thresholds.SURELY_BLANK):
-            return "helps" if view.kind in SCENE_KINDS else "needed"
-        has_sign = self._seen(evidence).word_chance("sign") >= thresholds.SPOKEN_SIGN
-        return (
-            "helps"
-            if has_sign or view.chance < thresholds.SURELY_PHOTO or may_be_printed(evidence.names)
-            else None
-        )
+        view = self._questions.view(sight.evidence.cosines, sight.vector)
+        if view.kind == "photo":
+            return "helps" if is_worth_reading(self.gate_signs(view, sight.evidence)) else None
+        if view.is_blank and view.chance > thresholds.SURELY_BLANK:
+            return None
+        return "helps" if view.kind in SCENE_KINDS else "needed"
+
+    def gate_signs(self, view: View, evidence: Evidence) -> dict[str, float]:
+        return gate_signs(view, self._questions.bearing(evidence.cosines), self._seen(evidence), evidence)
 
     def facts(self, sight: Sight, read: Sequence[TextLine] | None, pixels: Pixels, detailed: bool) -> Facts:
         """`read` is None for a picture that was not read. The sight must have its evidence."""
@@ -87,7 +87,7 @@ class Perceiver:
             ground_colour(pixels) if "background" in said else "",
             count_colours(pixels, seen) if detailed else None,
             graphic=self._topics.graphic(view, sight.vector, lines, pixels),
-            guesses=self._guesses(sight, evidence, lines, pixels) if view.kind == "photo" else Guesses(),
+            guesses=self._guesses(sight, evidence, lines, pixels) if view.kind in SCENE_KINDS else Guesses(),
         )
 
     def _guesses(

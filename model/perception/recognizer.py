@@ -1,7 +1,6 @@
 """The tensors of recognition: a batch's cosines with the stored texts, and the head's chances."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,8 @@ from unicap.model.contract.things import Seen
 from unicap.model.encoders.features import ImageFeatures
 from unicap.model.network.packed import pack_linears
 from unicap.model.perception.context import own_phrases
-from unicap.model.perception.head import ThingsHead
+from unicap.model.perception.head import ThingsHead, from_stored
+from unicap.model.perception.keywords import Ranked
 from unicap.model.perception.lookalikes import Lookalikes
 from unicap.model.perception.stored import (
     RECOGNITION,
@@ -34,13 +34,22 @@ from unicap.model.perception.stored import (
 )
 from unicap.model.perception.subjects import Subjects
 from unicap.model.perception.tags import Tagger
-from unicap.model.perception.thresholds import FAME, OBJECT_HOLDBACK, PARENT_HOLDBACK, WORD_HOLDBACK
+from unicap.model.perception.thresholds import (
+    FAME,
+    LEAD_OVER_LIST,
+    OBJECT_HOLDBACK,
+    PARENT_HOLDBACK,
+    WORD_HOLDBACK,
+)
 
 _CANDIDATES = 12
 
 
 class Recognizer:
-    def __init__(self, bundle: Bundle, device: torch.device, folder: Path = RECOGNITION) -> None:
+    def __init__(
+        self, bundle: Bundle, device: torch.device, folder: Path = RECOGNITION, packed: bool = False
+    ) -> None:
+        """`packed` keeps the matrices in fp16, which a CPU reads in half the time."""
         stored = safetensors.torch.load_file(folder / "vectors.safetensors")
         subjects = safetensors.torch.load_file(folder / "subjects.safetensors")
         stored = {name: F.normalize(rows.float()) for name, rows in (stored | subjects).items()}
@@ -49,7 +58,9 @@ class Recognizer:
         prompts, listed = read_prompts(folder / "questions.toml"), read_names(folder / "names")
         self.tagger = Tagger(read_lineages(folder))
         photos = stored["prompts"][[question == "photo" for question, _, _ in prompts]]
-        self._makers: list[Entry] = [(*astuple(name), "known") for name in makers(listed)]
+        self._makers: list[Entry] = [
+            (one.name, one.article, one.kind, one.group, "known") for one in makers(listed)
+        ]
 
         # A bundle's own names take the place of listed ones that are spelt the same.
         own, dictionary, spec = bundle.manifest.names, bundle.dictionary, bundle.manifest.clip
@@ -71,12 +82,13 @@ class Recognizer:
         self._things = things = read_things(folder)
         with torch.random.fork_rng(devices=[]):
             head = ThingsHead(things, spec.grid_width, spec.vector_width)
-        head.load_state_dict(safetensors.torch.load_file(folder / "things.safetensors"))
+        head.load_state_dict(from_stored(safetensors.torch.load_file(folder / "things.safetensors")))
         texts = nn.Linear(spec.vector_width, sum(self._sizes), bias=False, device="meta")
         texts.weight = nn.Parameter(torch.cat(tables))
         self._networks = nn.ModuleDict({"head": head, "texts": texts}).to(device).eval()
-        if device.type == "cpu":
+        if packed:
             pack_linears(self._networks)
+        self._margin = bundle.manifest.naming_margin
         self._device, self._tokenizer, self._objects = device, bundle.tokenizer, len(things.objects)
         self._guarded = [
             (self._token_rows({word: rows.get(name) for word, name in forms.items()}), holdback)
@@ -106,13 +118,27 @@ class Recognizer:
         cosines, subjects, traits, names, ordinary, goods, unbranded = self._networks["texts"](vector).split(
             self._sizes, dim=1
         )
-        found = [cosines, subjects, traits, logits.sigmoid(), places]
+        found = [cosines, subjects, traits, logits.sigmoid(), places.half()]
         for scores, count, rivals in (
             (names + self._fame, _CANDIDATES, [ordinary]),
             (goods, 2, [ordinary, unbranded]),
         ):
             found += [*reversed(scores.topk(count)), torch.cat(rivals, dim=1).amax(dim=1)]
         return [one.cpu().numpy() for one in found]
+
+    def with_naming_checked(self, ranked: Ranked, evidence: Evidence) -> Ranked:
+        """A name stands only if the list of subjects agrees with it, or has nothing as good.
+
+        An animal's then needs no margin over the other keywords. A word that the bundle's owner added needs
+        only that margin.
+        """
+        if self._margin is None or not ranked.is_thing or self.tagger.is_added(word := ranked.words[0]):
+            return ranked
+        if not (ranked.is_named or "animal" in self.tagger.broader(word)):
+            return ranked
+        best = int(evidence.subjects.argmax())
+        leads = ranked.scores[0] - evidence.subjects[best] >= LEAD_OVER_LIST * self._margin
+        return ranked._replace(is_named=bool(leads) or word == self._listed.noun_of(best))
 
     def own_phrases(self, context: str, evidence: Evidence) -> list[Guess]:
         seen = Seen(self._things, evidence.chances, evidence.places)

@@ -34,6 +34,9 @@ class Subjects:
     def __init__(self, groups: Mapping[str, str]) -> None:
         self._listed = list(groups.items())
 
+    def noun_of(self, row: int) -> str:
+        return parse(self._listed[row][0]).noun.lower()
+
     def nearest(self, scores: Floats) -> tuple[Guess, ...]:
         return self.ranked(np.argpartition(-scores, _NEAREST)[:_NEAREST].tolist(), scores)
 

@@ -89,10 +89,13 @@ class Tagger:
     def broader(self, word: str) -> tuple[str, ...]:
         return self._lineages[word].broader if word in self._lineages else ()
 
+    def is_added(self, word: str) -> bool:
+        return word not in self._known
+
     def subject(self, keywords: Sequence[Keyword]) -> Subject | None:
         if not (keywords and isinstance(best := keywords[0], Name)):
             return None
-        return Subject(best.word, _shares(keywords)[0], self.broader(best.word), best.word not in self._known)
+        return Subject(best.word, _shares(keywords)[0], self.broader(best.word), self.is_added(best.word))
 
     def _chances(self, keywords: Sequence[Keyword]) -> tuple[dict[str, float], Counter[str]]:
         """Of each keyword that is a thing, and of each broader term, which sums its members'."""

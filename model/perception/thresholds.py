@@ -5,10 +5,8 @@ from dataclasses import dataclass
 # Kinds, names and the light: chosen on 155 model-labelled pictures from public repositories and on others
 # like them. With these, no photo of coco/val gets a wrong name or is called a graphic.
 SURELY_BLANK = 0.9  # Such a picture is not read.
-SURELY_PHOTO = 0.7  # With less, it may be a meme or a banner, and is read.
-BEARS_TEXT = 0.48  # The chance that a photo is of a sign or a package, above which it is read.
-SPOKEN_SIGN = 0.75  # A photo is also read if its captions would speak of a sign this often,
-LIKELY_BRAND = 0.065  # or if a brand scores this much.
+BEARS_TEXT = 0.48  # The chance that a photo is of a sign or a package, above which its text may be quoted.
+WORTH_READING = 0.02  # The least chance that a photo's text will change its caption.
 LEAST_LIGHT, LEAST_FRAMING, LEAST_SETTING = 0.6, 0.6, 0.45
 LEAST_FOGGY = 0.008  # The head's chance of the word. Few captions speak of fog even where it is thick.
 
@@ -33,10 +31,11 @@ class Bar:
 
 PLACE = Bar(0.114, 0.030, 0.013, 0.068)
 FAMOUS_PLACE = Bar(0.110, 0.004, 0.004, 0.055)
+SAID_PLACE = 0.09  # The least score of a famous place that the decoder names: "a white house" may be any.
 MARK = Bar(0.080, 0.003, 0.012, 0.034)  # A logo or a package.
-DESIGN = Bar(0.080, 0.010, 0.020, 0.045)  # A model that is known by its shape.
+DESIGN = Bar(0.100, 0.010, 0.020, 0.045)  # A model that is known by its shape.
 MODEL = Bar(0.120, 0.030, 0.035)  # An airliner or a gadget, which differs little from its siblings.
-MAKER = Bar(0.060, 0.005, 0.020, 0.037)  # A brand that is known by its goods.
+MAKER = Bar(0.087, 0.005, 0.020, 0.037)  # A brand that is known by its goods.
 LONE_SYMBOL = Bar(0.125, 0.045, 0.025)  # An obscure logo with no letters to read.
 
 # Tags and keywords: chosen on coco/val for the tags' precision and recall, and on Caltech-101 for naming.
@@ -44,6 +43,7 @@ TAG_OBJECT, TAG_KEYWORD, TAG_BROADER, TAG_SCENERY = 0.5, 0.5, 0.7, 0.75
 RULED_OUT = 0.125  # An object that the head finds less likely is no tag, whatever the keywords say.
 KEYWORD_TEMPERATURE = 0.008  # From the keywords' scores to their chances.
 FITTING_KEYWORD = 0.06  # If the best scores less, no word fits well.
+LEAD_OVER_LIST = 0.5  # Of `naming_margin`: how far a name is ahead of a subject that it disagrees with.
 UNCLEAR_NAME = 0.22  # A name with less of the chance has siblings that fit nearly as well.
 
 # A phrase of the context whose cosine is this far under the nearest subject's is not in the picture.

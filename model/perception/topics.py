@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,16 +18,15 @@ from unicap.model.perception.forms import GRAPHICS
 from unicap.model.perception.highlights import framed_boxes
 from unicap.model.perception.marks import find_marks
 
-_ASKED: dict[Kind, tuple[Group, ...]] = {
+ASKED: dict[Kind, tuple[Group, ...]] = {
     "screenshot": ("program", "screen", "code", "language"),
     "diagram": ("diagram", "language"),
     "chart": ("chart", "place"),
     "document": ("language",),
     "illustration": ("meme", "character", "activity"),
 }
-# In hundredths of a cosine, and chosen on the labelled pictures: a cue's worth, and the least lead over
-# the next entry.
-_CUE, _LEAST_GAP = 1.5, 1.0
+_LEAST_CHANCE = 0.25  # The writer weighs a doubtful topic against doing without.
+MOST_CUES = 3
 _KANA, _HAN = regex.compile(r"[\p{Hiragana}\p{Katakana}]{2}"), regex.compile(r"\p{Han}{2}")
 _LEAST_SCRIPT = 0.1  # Of the text.
 _SURE_OF_SCRIPT = 0.95  # The reader takes Korean for Chinese, with less confidence.
@@ -43,6 +43,15 @@ class TopicList(BaseModel):
         """Those of its stored vectors."""
         return [self.prompt.format(words) for words in (*self.entries, *self.nothing)]
 
+    @cached_property
+    def _cues(self) -> list[list[str]]:
+        return [[_spaced(cue) for cue in cues.split(",") if cue] for cues in self.entries.values()]
+
+    def cue_counts(self, lines: Sequence[TextLine]) -> list[int]:
+        """For each entry."""
+        text = "|".join(_spaced(line.text) for line in lines)
+        return [min(sum(cue in text for cue in own), MOST_CUES) for own in self._cues]
+
 
 def read_topics() -> dict[Group, TopicList]:
     lists = tomllib.loads((GRAPHICS / "topics.toml").read_text("utf-8"))
@@ -50,52 +59,45 @@ def read_topics() -> dict[Group, TopicList]:
 
 
 class Topics:
-    def __init__(self, vectors: Mapping[str, Floats]) -> None:
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
+        """For each group, a row for each of its texts, and as "GROUP.cues" what each count of cues adds."""
         self._lists = read_topics()
-        self._vectors = {
-            group: rows / np.linalg.norm(rows.astype(np.float32), axis=1, keepdims=True)
-            for group, rows in vectors.items()
-        }
-        self._cues = {
-            group: [[_spaced(cue) for cue in cues.split(",") if cue] for cues in one.entries.values()]
-            for group, one in self._lists.items()
-        }
+        self._weights = {name: rows.astype(np.float32) for name, rows in weights.items()}
 
     @classmethod
     def shipped(cls) -> Self:
         return cls(load_file(GRAPHICS / "topics.safetensors"))
 
     def graphic(self, view: View, vector: Floats, lines: Sequence[TextLine], pixels: Pixels) -> Graphic:
-        text = "|".join(_spaced(line.text) for line in lines)
         found = (
-            (group == "language" and _script(lines)) or self._best(group, vector, text)
-            for group in _ASKED.get(view.kind, ())
+            (group == "language" and _script(lines)) or self._best(group, vector, lines)
+            for group in ASKED.get(view.kind, ())
         )
         marks = find_marks(pixels) if view.kind == "chart" else Marks()
         framed = framed_boxes(lines, pixels) if view.kind == "screenshot" else ()
         return Graphic(tuple(filter(None, found)), marks, framed)
 
-    def _best(self, group: Group, vector: Floats, text: str) -> Topic | None:
-        listed, cosines = self._lists[group], 100 * self._vectors[group] @ vector
-        leads = cosines[: len(listed.entries)] - cosines[len(listed.entries) :].max()
-        cues = np.array([sum(cue in text for cue in own) for own in self._cues[group]]).clip(max=3)
-        margins, scores = leads - np.array(listed.leads)[cues], leads + _CUE * cues
-        best = int(np.where(margins >= 0, scores, -np.inf).argmax())
-        rivals = np.delete(np.where(cues >= cues[best], scores, -np.inf), best)
-        if margins[best] < 0 or scores[best] - rivals.max() < _LEAST_GAP:
+    def _best(self, group: Group, vector: Floats, lines: Sequence[TextLine]) -> Topic | None:
+        listed, logits = self._lists[group], self._weights[group] @ vector
+        counts = listed.cue_counts(lines)
+        logits[: len(counts)] += self._weights[f"{group}.cues"][counts]
+        chances = np.exp(logits - np.logaddexp.reduce(logits))[: len(counts)]
+        if chances[best := int(chances.argmax())] < _LEAST_CHANCE:
             return None
-        return Topic(group, list(listed.entries)[best], float(margins[best]))
+        words = list(listed.entries)[best]
+        is_printed = counts[best] > 0 or (group == "meme" and not listed.entries[words])
+        return (
+            Topic(group, words, float(chances[best]), is_printed)
+            if is_printed or group != "program"
+            else None
+        )
 
 
 def _script(lines: Sequence[TextLine]) -> Topic | None:
     sure = " ".join(line.text for line in lines if line.confidence >= _SURE_OF_SCRIPT)
     kana, han = len(_KANA.findall(sure)), len(_HAN.findall(sure))
     mostly = _LEAST_SCRIPT * len(sure) <= 2 * (kana + han)
-    return (
-        Topic("language", "Japanese" if kana else "Chinese", kana + han)
-        if mostly and (kana or han > 3)
-        else None
-    )
+    return Topic("language", "Japanese" if kana else "Chinese", 1) if mostly and (kana or han > 3) else None
 
 
 def _spaced(text: str) -> str:

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from unicap.model.contract.arrays import Floats
 from unicap.model.contract.errors import BundleError
-from unicap.model.encoders.spec import SIGLIP, ClipSpec
+from unicap.model.encoders.spec import LARGE_SIGLIP, SIGLIP, ClipSpec
 from unicap.model.runtime.files import atomic_path
 
 PROMPT = "A photo depicts "
@@ -33,7 +33,7 @@ class ClipMetric:
     @classmethod
     def untuned(cls, spec: ClipSpec) -> Self:
         """The published 2.5 is for ViT-B/32, where a true caption's cosine is near 0.3; SigLIP's is 0.115."""
-        return cls("CLIP-S", spec.fingerprint, 7.0 if spec.name == SIGLIP else 2.5)
+        return cls("CLIP-S", spec.fingerprint, 7.0 if spec.name in (SIGLIP, LARGE_SIGLIP) else 2.5)
 
     def images(self, vectors: Floats) -> Floats:
         return self._project(vectors, 0)

@@ -205,7 +205,7 @@ class Generator:
             return self._graphs[kind, size].run(grid, vector, prompt, scripts, holdback)
 
     def _decoding(self, found: list[Hypothesis], wording: Wording, options: Options) -> Decoding:
-        parts = [tuple(wording.script.parts(one.tokens, self._tokenizer)) for one in found]
+        parts = [wording.script.parts(one.tokens, self._tokenizer) for one in found]
         confidences, manifest = [one.confidence for one in found], self._manifest
         writing = manifest.writing.get(style := options.style or manifest.styles[0])
         beams = Later(distinct_sentences, parts, confidences, options.n, wording.keywords, writing)

@@ -43,11 +43,13 @@ class Script:
     top_p: float = 1
     seed: int | None = None
 
-    def parts(self, tokens: Sequence[int], tokenizer: Tokenizer) -> Iterator[str]:
+    def parts(self, tokens: Sequence[int], tokenizer: Tokenizer) -> tuple[str, ...]:
         """The text of a caption that was searched under this script, for `to_sentence`."""
-        if not (self.spans or self.prefix.text):
-            yield _some_words(tokens, tokenizer)
-            return
+        if self.spans or self.prefix.text:
+            return tuple(self._parts(tokens, tokenizer))
+        return (_some_words(tokens, tokenizer),)
+
+    def _parts(self, tokens: Sequence[int], tokenizer: Tokenizer) -> Iterator[str]:
         if self.prefix.text:
             yield Verbatim(self.prefix.text)
         unused, start = list(self.spans), len(self.prefix.tokens)

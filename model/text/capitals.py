@@ -1,4 +1,4 @@
-"""The capitals of places, peoples, days and makers in the decoder's lower-cased words: "a Bengal tiger"."""
+"""The capitals of places, peoples, days, makers and abbreviations in the decoder's lower-cased words."""
 
 import re
 
@@ -19,7 +19,18 @@ _PROPER = frozenset(
     thanksgiving thursday tibetan tokyo toyota tuesday turkish venetian vespa victorian vietnamese virginia
     washington wednesday weimaraner welsh wii windsor yorkshire""".split()
 )
+_SPELT = {
+    word.lower(): word
+    for word in (
+        *"""Arduino ATM ATV BMW BMX CD CDs CPU DJ DVD DVDs GPS HDMI iPad iPhone iPod LCD LEDs MacBook PC PCIe
+        QR SD SIM SSD SUV SUVs T-shirt T-shirts TV TVs UFO USB V-neck VR Xbox""".split(),
+        *("Raspberry Pi", "Santa Claus"),
+    )
+} | {"3 d": "3D", "3d": "3D"}
+_WORD = re.compile(r"\b(?:[Rr]aspberry pi|[Ss]anta claus|3 ?d|[TtVv]-[a-z]+|(?:^[A-Z]|[a-z])[a-z]*)\b")
 
 
 def with_capitals(text: str) -> str:
-    return re.sub(r"\b[a-z]+\b", lambda word: word[0].title() if word[0] in _PROPER else word[0], text)
+    return _WORD.sub(
+        lambda word: word[0].title() if word[0] in _PROPER else _SPELT.get(word[0].lower(), word[0]), text
+    )

@@ -40,6 +40,7 @@ class Tokenizer:
         self._parts = {left + right: (left, right) for left, right in merges}
         self.pieces = (_END_PIECE, *_ALPHABET, *self._parts) if pieces is None else tuple(pieces)
         self._ids = {piece: index for index, piece in enumerate(self.pieces)}
+        self._written = ("", *self.pieces[1:])  # END, which is first, writes nothing.
         self._spell = lru_cache(maxsize=50_000)(self._spell_word)
 
     def __len__(self) -> int:
@@ -50,7 +51,7 @@ class Tokenizer:
 
     def decode(self, tokens: Iterable[int]) -> str:
         """Words and marks with a space between each; `model.text.sentences` makes prose of them."""
-        letters = "".join(self.pieces[token] for token in tokens if token != END)
+        letters = "".join(map(self._written.__getitem__, tokens))
         return " ".join(filter(None, map(_read_word, letters.split(WORD_END))))
 
     def ends_word(self, token: int) -> bool:

@@ -4,48 +4,55 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from unicap.model.contract.draft import Draft
-from unicap.model.contract.facts import Facts
+from unicap.model.contract.facts import SCENE_KINDS, Facts
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import Alternative
-from unicap.model.writers.decoder.writer import drawn_subject, photo_drafts, photo_ways, plain_drafts
+from unicap.model.writers.decoder.signs import PhotoSigns, readings
+from unicap.model.writers.decoder.writer import drawn_subject, photo_ways, scene_drafts
 from unicap.model.writers.graphics.writer import graphic_ways
+from unicap.model.writers.judge import Judge
 from unicap.model.writers.phrases import sentence
-from unicap.model.writers.reliability import Calibration, readings
 from unicap.model.writers.voice import Voice
 from unicap.model.writers.wishes import fits
 
 
 def write(
-    facts: Facts | None,
-    beams: Sequence[Alternative],
-    options: Options,
-    voice: Voice,
-    calibration: Calibration,
+    facts: Facts | None, beams: Sequence[Alternative], options: Options, voice: Voice, judge: Judge
 ) -> Iterator[Draft]:
     """A draft for each candidate, the best first: the fullest way to say it that keeps to the options."""
     drafts = [Draft(one.caption, one.confidence, decoded=one.caption) for one in beams]
-    dictated = bool(options.prefix or options.keyword)
-    if facts is None or not voice.composes(options):
+    if facts is None:
         yield from drafts
         return
-    if facts.view.kind == "photo":
-        drafts = photo_drafts(drafts, facts, calibration, options, voice.is_plain(options))
-    elif voice.is_plain(options):
-        drafts = plain_drafts(drafts, facts, calibration, options)
+    signs, view = PhotoSigns(facts, [one.text for one in drafts]), facts.view
+    is_scene, dictated = view.kind in SCENE_KINDS, bool(options.prefix or options.keyword)
+    if is_scene and voice.composes(options):
+        drafts = scene_drafts(drafts, facts, signs, judge, options, voice.is_plain(options))
     for draft in drafts:
-        if facts.view.is_blank:  # The decoder knows their colours, and says nothing else of them.
-            yield replace(draft, decoded="") if voice.is_plain(options) and not dictated else draft
-        elif dictated and facts.view.kind == "illustration":
-            yield draft
+        if view.is_blank and voice.is_plain(options) and not dictated:  # The decoder knows their colours.
+            yield replace(draft, decoded="", reliability=view.chance)
+        elif view.is_blank or not voice.composes(options) or (dictated and view.kind == "illustration"):
+            yield _as_decoded(draft, facts, signs, judge)
         else:
-            is_photo = facts.view.kind == "photo"
             ways = (
-                photo_ways(draft, facts, options, calibration)
-                if is_photo
+                photo_ways(draft, facts, signs, judge, options)
+                if view.kind == "photo"
                 else graphic_ways(facts, drawn_subject(draft, facts), options)
             )
-            chosen = next((way for way in ways if fits(_written(way, options), options)), draft)
+            if (chosen := next((way for way in ways if fits(_written(way, options), options)), None)) is None:
+                yield _as_decoded(draft, facts, signs, judge)
+                continue
+            if chosen.reliability is None:
+                chosen = judge.judged(chosen, "composed", signs.of_composed(chosen, draft))
             yield chosen if chosen.text == draft.text else _finished(chosen, facts, options)
+
+
+def _as_decoded(draft: Draft, facts: Facts, signs: PhotoSigns, judge: Judge) -> Draft:
+    """The decoder sees a scene in every chart."""
+    if draft.reliability is not None:
+        return draft
+    true = judge.chance("sentence_true", signs.of_sentence(draft, draft.text))
+    return replace(draft, reliability=true * (1 if facts.view.kind in SCENE_KINDS else 1 - facts.view.chance))
 
 
 def _written(draft: Draft, options: Options) -> str:

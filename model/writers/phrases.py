@@ -19,8 +19,8 @@ _IDLE = frozenset(
 )
 COLOURS = "black white gray grey red orange yellow green blue purple pink brown silver gold".split()
 _MEDIUM = re.compile(
-    r"(?i)^(?:an?|the) (?:[\w-]+ ){0,4}?(?:picture|image|photo|photograph|drawing|painting|illustration|"
-    r"cartoon|sketch|close up|close-up|view|statue) of "
+    r"(?i)^(?:an?|the|pixel|clip) (?:(?!(?:an?|with|[oi]n|\w+ing) )[\w-]+ ){0,4}?(?:picture|image|photo|"
+    r"photograph|drawing|painting|illustration|cartoon|sketch|rendering|icon|art|close[ -]up|view|statue) of "
 )
 
 

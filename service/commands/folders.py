@@ -21,7 +21,7 @@ SOME_FAILED, STOPPED = 1, 2
 
 # The other settings bound a server's queue and deadline, and a run has neither.
 MODEL_FLAGS = """
-    model device precision triton_url clip_dir threads max_batch_size
+    model scorer device precision triton_url clip_dir threads max_batch_size
     max_image_bytes max_pixels decode_memory_bytes
     writer_url writer_model writer_timeout writer_concurrency
 """.split()

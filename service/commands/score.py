@@ -33,6 +33,7 @@ def score(
     from unicap.model.bundle.folder import load_manifest
     from unicap.model.bundle.hub import find_bundle
     from unicap.model.contract.options import parse_fields
+    from unicap.model.encoders.spec import LARGE_SPEC
     from unicap.model.images import ImageLimits, decode_image
     from unicap.model.images.formats import is_video
     from unicap.model.runtime.hardware import Hardware
@@ -46,9 +47,12 @@ def score(
     manifest = load_manifest(find_bundle(settings.model))
     spec = manifest.clip
     hardware = Hardware.choose(settings.device, settings.precision, settings.threads)
-    metric, images = parts.metric(settings, spec), parts.image_encoder(settings, manifest, hardware)
-    texts = parts.LazyTextEncoder(lambda: parts.text_encoder(settings, spec, hardware))
-    scorer = CaptionScorer(metric, spec.label, images, texts)
+    if scorer := parts.large_scorer(settings, hardware):
+        spec = LARGE_SPEC
+    else:
+        metric, images = parts.metric(settings, spec), parts.image_encoder(settings, manifest, hardware)
+        texts = parts.LazyTextEncoder(lambda: parts.text_encoder(settings, manifest.clip, hardware))
+        scorer = CaptionScorer(metric, spec.label, images, texts)
     limits = ImageLimits(settings.max_image_bytes, settings.max_pixels)
     try:
         with path.open("rb") as file:

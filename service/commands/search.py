@@ -13,7 +13,7 @@ from unicap.service.commands import folders
 from unicap.service.commands.flags import with_flags
 from unicap.service.settings import ModelSettings
 
-_MODEL_FLAGS = [name for name in folders.MODEL_FLAGS if not name.startswith("writer_")]
+_MODEL_FLAGS = [name for name in folders.MODEL_FLAGS if not name.startswith(("writer_", "scorer"))]
 
 
 @with_flags("model_flags", ModelSettings, only=_MODEL_FLAGS, env=False)

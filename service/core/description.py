@@ -42,5 +42,6 @@ class EngineInfo(_Model):
     queue_size: int  # The images that keep its device busy without a long wait.
     preprocessing: Preprocessing
     voice: Voice
+    large_preprocessing: Preprocessing | None = None  # With the large scorer.
     text_encoder_is_loaded: bool = False
     problem: str | None = None  # Why it cannot caption just now.

@@ -24,7 +24,7 @@ from unicap.model.contract.errors import (
 )
 from unicap.model.contract.options import MAX_TOKENS, Options
 from unicap.model.contract.sight import Sight
-from unicap.model.encoders.spec import TextEncoder
+from unicap.model.encoders.spec import LARGE_SPEC, TextEncoder
 from unicap.model.inference import Inference
 from unicap.model.perception.context import scored
 from unicap.model.regions.describer import Describer
@@ -42,6 +42,7 @@ from unicap.service.core.jobs import (
     EmbedImageJob,
     EmbedTextJob,
     Job,
+    LargeScoreJob,
     PhrasesJob,
     R,
     ScoreJob,
@@ -84,6 +85,7 @@ class Engine:
         self._context_seconds, self._no_texts_until = _CONTEXT_SHARE * settings.timeout, 0.0
         self._describer = parts.describer(settings, spec, encoder, hardware)
         self._scorer = CaptionScorer(parts.metric(settings, spec), spec.label, encoder, self._texts)
+        self._large = parts.large_scorer(settings, hardware)
         self.info = EngineInfo(
             name=manifest.name,
             styles=list(manifest.styles),
@@ -95,6 +97,7 @@ class Engine:
             queue_size=max(_CPU_QUEUE, 2 * self.workers * self.max_batch_size * hardware.on_gpu),
             preprocessing=spec.preprocessing,
             voice=inference.voice,
+            large_preprocessing=LARGE_SPEC.preprocessing if self._large else None,
         )
 
     @asynccontextmanager
@@ -140,6 +143,8 @@ class Engine:
                 return asyncio.run_coroutine_threadsafe(self._caption_in_context(job), self._loop)
             case CaptionJob(options=options):
                 return (self._costly if options.region else self._captions).submit(job)
+            case LargeScoreJob():
+                return self._costly.submit(job)
             case CheckJob(options):
                 self.check(options)
                 (checked := Future[Any]()).set_result((None, {}))
@@ -180,7 +185,9 @@ class Engine:
         vectors, seconds = timed(self._scorer.see, np.stack([job.pixels for job in jobs]))
         return [(vector, {"encoder": seconds}) for vector in vectors]
 
-    def _alone(self, jobs: list[CaptionJob | ScoreJob | EmbedTextJob | PhrasesJob]) -> list[Done]:
+    def _alone(
+        self, jobs: list[CaptionJob | ScoreJob | LargeScoreJob | EmbedTextJob | PhrasesJob]
+    ) -> list[Done]:
         match jobs[0]:
             case CaptionJob(pixels, options):
                 describer, options = self._for_regions(options)
@@ -190,6 +197,11 @@ class Engine:
             case ScoreJob(vector, candidates):
                 scores, scoring = timed(self._scorer.score, vector, candidates)
                 return [(scores, {"text_encoder": scoring})]
+            case LargeScoreJob(pixels, candidates):
+                assert self._large
+                seen, encoding = timed(self._large.see, pixels[None])
+                scores, scoring = timed(self._large.score, seen[0], candidates)
+                return [(scores, {"encoder": encoding, "text_encoder": scoring})]
             case PhrasesJob(phrases, vector):
                 found, encoding = timed(scored, phrases, self._phrase_vector, vector)
                 return [(found, {"text_encoder": encoding})]

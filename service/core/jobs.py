@@ -56,6 +56,12 @@ class ScoreJob(Job[Scores]):
     candidates: Candidates
 
 
+@dataclass(frozen=True)
+class LargeScoreJob(Job[Scores]):
+    pixels: Pixels  # At the large encoder's size.
+    candidates: Candidates
+
+
 class JobRunner(Protocol):
     info: EngineInfo  # Kept up to date while it is running.
 

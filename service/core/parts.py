@@ -4,17 +4,20 @@ The scorer and the network that ship are used if they suit the bundle's encoder.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from unicap.model.bundle.folder import REGIONS, Manifest, load_bundle, load_manifest
 from unicap.model.contract.arrays import Floats
 from unicap.model.contract.errors import BundleError
 from unicap.model.encoders.local import local_encoder, local_text_encoder
-from unicap.model.encoders.spec import ClipSpec, ImageEncoder, TextEncoder
+from unicap.model.encoders.spec import LARGE_SPEC, ClipSpec, ImageEncoder, TextEncoder
 from unicap.model.encoders.store import ClipStore
 from unicap.model.regions.describer import Describer
+from unicap.model.runtime.cores import Load
 from unicap.model.runtime.hardware import Hardware
 from unicap.model.scoring.metric import SCORER, ClipMetric, load_metric
+from unicap.model.scoring.scorer import CaptionScorer
 from unicap.service.settings import ModelSettings
 
 
@@ -50,10 +53,24 @@ class LazyTextEncoder:
 
 def metric(settings: ModelSettings, spec: ClipSpec) -> ClipMetric:
     if settings.scorer != "untuned":
-        tuned = load_metric(Path(settings.scorer or SCORER))
-        if _suits(spec, tuned.encoder, settings.scorer):
+        named = None if _is_large(settings) else settings.scorer
+        tuned = load_metric(Path(named or SCORER))
+        if _suits(spec, tuned.encoder, named):
             return tuned
     return ClipMetric.untuned(spec)
+
+
+def large_scorer(settings: ModelSettings, hardware: Hardware) -> CaptionScorer | None:
+    """It has an encoder of its own, which runs in this process also beside Triton."""
+    if not _is_large(settings):
+        return None
+    alone, store = replace(hardware, callers=1, load=Load()), ClipStore()
+    images, texts = local_encoder(LARGE_SPEC, store, alone), local_text_encoder(LARGE_SPEC, store, alone)
+    return CaptionScorer(ClipMetric.untuned(LARGE_SPEC), LARGE_SPEC.label, images, texts)
+
+
+def _is_large(settings: ModelSettings) -> bool:
+    return settings.scorer in ("large", LARGE_SPEC.name)
 
 
 def describer(

@@ -4,7 +4,7 @@ import asyncio
 import io
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, nullcontext
+from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -39,7 +39,7 @@ _REMEMBERED_OPTIONS = 1024
 _MOST_READING_THREADS = 4
 _PREVIEW_SIDE = _WRITER_SIDE = 1024
 _SCORED_CHARACTERS = 1000
-_READING_SHARE = 0.75  # Of the time that a photo has left. The rest is for captioning it without its text.
+_OPTIONAL_SHARE = 0.75  # Of the time that a photo has left. The rest is for doing without such a step.
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ class CaptionService:
         budget: MemoryBudget | None = None,
         metrics: Metrics | None = None,
         read: Read | None = None,
+        loads_reader: bool = False,
     ) -> None:
+        """`loads_reader` loads it in the background, so that the first screenshot need not wait."""
         cores = settings.threads or available_cores()
         self.settings = settings
         self.limits = ImageLimits(settings.max_image_bytes, settings.max_pixels)
@@ -70,8 +72,8 @@ class CaptionService:
         self.metrics = metrics or Metrics()
         self.draining = asyncio.Event()
         self._decoders = Decoders(cores, budget or MemoryBudget(settings.decode_memory_bytes))
-        reader = TextReader(min(cores, _MOST_READING_THREADS))
-        self._read, self._load_reader = (read, None) if read else (reader.read, reader.load)
+        self._reader = TextReader(min(cores, _MOST_READING_THREADS))
+        self._read, self._loads_reader = read or self._reader.read, loads_reader
         self._engine: jobs.JobRunner | None = None
         self._accepted: set[Options] = set()
         self._writing: Writing | None = None
@@ -90,6 +92,8 @@ class CaptionService:
             self.admission.open(engine.info.queue_size)
             self._pipeline = Pipeline(engine.info.voice)
             self._engine, self._reading = engine, Reading(self._read, self.admission.reading)
+            if self._loads_reader:
+                self._reading.prepare(self._reader.load)
             try:
                 async with self._writing.running(engine, self.draining) if self._writing else nullcontext():
                     yield
@@ -97,11 +101,6 @@ class CaptionService:
                 self._engine = None
                 self._decoders.close()
                 await asyncio.to_thread(self._reading.close)
-
-    def load_reader(self) -> None:
-        """In the background, so that the first screenshot need not wait for it."""
-        if self._load_reader:
-            self._reading.prepare(self._load_reader)
 
     async def check(self, options: Options = _USUAL) -> None:
         """Every refusal that needs no image, so that a front can give it before the upload."""
@@ -152,17 +151,25 @@ class CaptionService:
             try:
                 with self.admission.reading.hold():
                     place.release()
-                    async with asyncio.timeout(_READING_SHARE * seconds_left if may_skip else None):
+                    async with asyncio.timeout(_OPTIONAL_SHARE * seconds_left if may_skip else None):
                         return await self._lines(self._reading, image, seconds_left, timings)
             except (ServiceError, TimeoutError):
                 if may_skip:
                     return None
                 raise
 
+        async def second_look(text: str) -> float | None:
+            candidates = Candidates(caption=[text[:_SCORED_CHARACTERS]])
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_OPTIONAL_SHARE * (deadline - time.monotonic())):
+                    return (await self._large_scores(image, candidates, timings)).scores[0].score
+            return None
+
+        rate = second_look if self.info.large_preprocessing else None
         async with self._timed() as (timings, clock):
             pixels = await self._pixels(image, timings, for_regions=bool(options.region))
             if not self._writing:
-                return Answer(await self._pipeline.caption(pixels, options, see, read), timings)
+                return Answer(await self._pipeline.caption(pixels, options, see, read, rate=rate), timings)
             writer = self._writing.consultation(
                 len(image),
                 options.needs_writer,
@@ -175,7 +182,7 @@ class CaptionService:
                 show=partial(self._shown, image),
                 rate=partial(self._rated, timings),
             )
-            return Answer(await self._pipeline.caption(pixels, options, see, read, writer), timings)
+            return Answer(await self._pipeline.caption(pixels, options, see, read, writer, rate), timings)
 
     async def _lines(self, line: Reading, image: bytes, seconds_left: float, timings: Timings) -> Lines:
         decode = partial(self._decoders.run, partial(decode_whole, image, READING_SIDE, self.limits))
@@ -190,10 +197,20 @@ class CaptionService:
         candidates = Candidates(caption=[text[:_SCORED_CHARACTERS] for text in captions])
         return [one.score for one in (await self._run(jobs.ScoreJob(vector, candidates), timings)).scores]
 
+    async def _large_scores(self, image: bytes, candidates: Candidates, timings: Timings) -> Scores:
+        assert self.info.large_preprocessing
+        pixels, decoding = await self._decoders.run(
+            partial(decode_image, image, self.info.large_preprocessing, self.limits)
+        )
+        timings["decode"] += decoding
+        return await self._run(jobs.LargeScoreJob(pixels, candidates), timings)
+
     async def score(self, image: bytes, candidates: Candidates) -> tuple[Scores, Timings]:
         await self.check()
         with self.admission.queue.hold(), self.admission.costly.hold():
-            async with self._timed(needs_text_encoder=True) as (timings, _):
+            async with self._timed(needs_text_encoder=not self.info.large_preprocessing) as (timings, _):
+                if self.info.large_preprocessing:
+                    return await self._large_scores(image, candidates, timings), timings
                 vector = await self._run(jobs.EmbedImageJob(await self._pixels(image, timings)), timings)
                 return await self._run(jobs.ScoreJob(vector, candidates), timings), timings
 

@@ -56,7 +56,9 @@ class WorkerOrders(Orders):
         settings, ledger = self.settings, Ledger(self.ledger_file, self.processes)
         tally = partial(ledger.tally, self.column)
         budget = SharedBudget(settings.decode_memory_bytes, tally("decoding"), self.folder / "large-decode")
-        service = CaptionService(settings, Admission(settings, tally), budget, Metrics(AllProcesses(ledger)))
+        service = CaptionService(
+            settings, Admission(settings, tally), budget, Metrics(AllProcesses(ledger)), loads_reader=True
+        )
         engines = RemoteEngines(self.engine_sockets, self.column, self.pixel_file)
         loaded = asyncio.create_task(engines.loaded())
         if self.is_replacement:  # It must not take connections from the others only to refuse them.

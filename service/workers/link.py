@@ -52,7 +52,7 @@ Received = TypeVar("Received")
 
 
 class Link(asyncio.Protocol, Generic[Sent, Received]):
-    """The messages of one turn of the event loop go in one write."""
+    """The messages of one turn of the event loop go in one pickle."""
 
     def __init__(self, receive: Callable[[Received], None], lost: Callable[[], None]) -> None:
         self._receive, self._lost = receive, lost
@@ -69,7 +69,8 @@ class Link(asyncio.Protocol, Generic[Sent, Received]):
         messages, self._unsent = self._unsent, []
         if not self.transport.is_closing():
             data = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
-            self.transport.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+            self.transport.write(len(data).to_bytes(_LENGTH_BYTES))
+            self.transport.write(data)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)

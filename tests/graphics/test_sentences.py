@@ -156,3 +156,15 @@ def test_any_lines_give_a_sentence_that_quotes_only_what_was_read(write, form, l
     assert 0 <= draft.usable <= draft.reliability <= 1
     assert draft.text.count('"') % 2 == 0
     assert all(span in draft.text and set(span) - set(" '") <= set(read) for span in draft.quoted)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_quoted"),
+    [
+        ("TypeError: this is not a function", True),
+        ("Error: cannot open /Users/jane/taxes", False),
+        ("The reign of terror ended", False),
+    ],
+)
+def test_a_terminals_error_is_sought_out_unless_it_may_name_someone(write, line, is_quoted):
+    assert ("with the message" in write("a screenshot of a terminal", [at(line, 0.4, 0.3)]).text) == is_quoted

@@ -24,7 +24,7 @@ def found(group, looks_like, *texts):
 
 
 def test_the_stored_weights_fit_their_lists():
-    assert {group: len(rows) for group, rows in VECTORS.items()} == {
+    assert {group: len(VECTORS[group]) for group in LISTS} == {
         group: len(one.texts) for group, one in LISTS.items()
     }
     assert load_file(GRAPHICS / "forms.safetensors")["weights"].shape[1] == len(read_forms())

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -33,3 +34,14 @@ from tests.toys import toy_pipeline, toy_pixels
 print(len(toy_pipeline().caption(toy_pixels(1), [Options(max_tokens=3)])[0][0].keywords))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "5\n"
+
+
+@pytest.mark.parametrize("width", [8, 49, 769])
+def test_the_quick_search_finds_the_exact_ones_rows_and_scores(width):
+    matrix = np.random.default_rng(width).standard_normal((3002, width), "f4")
+    matrix[:, -1] = 0.5  # A column with no range, as the priors of most dictionaries are.
+    (scores, ids), (quick_scores, quick_ids) = (
+        VectorIndex(matrix[2:], quick=quick).search(matrix[:2], 24) for quick in (False, True)
+    )
+    np.testing.assert_array_equal(quick_ids, ids)
+    np.testing.assert_allclose(quick_scores, scores, atol=1e-3)

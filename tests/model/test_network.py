@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 import torch
 
@@ -6,6 +8,7 @@ from unicap.model.network import PRESETS, Architecture, CachedDecoder, Captioner
 from unicap.model.network.layers import Attention
 from unicap.model.network.packed import pack_matrices
 from unicap.model.network.quantized import QuantizedDecoder, QuantizedLayers
+from unicap.model.runtime.cores import Load
 from unicap.model.text.tokenizer import END, Tokenizer
 
 VARIANTS = [
@@ -144,3 +147,16 @@ def test_the_int8_step_follows_the_plain_one_and_does_not_depend_on_its_batch(ch
         torch.testing.assert_close(alone.log_probs(previous[1:2], step), found[1:2], atol=2e-5, rtol=0)
         for decoder, rows in ((plain, parents), (batched, parents), (alone, parents[1:2])):
             decoder.reorder(rows)
+
+
+@torch.no_grad()
+def test_a_lone_caller_with_all_the_threads_gets_what_a_crowd_gets():
+    network, load, found = toy_bundle().network, Load(), []
+    layers = QuantizedLayers(network, 2, load)
+    for callers in (1, 2):
+        with ExitStack() as busy:
+            for _ in range(callers):
+                busy.enter_context(load.counted())
+            (decoder := QuantizedDecoder(network, layers, 2)).start(*inputs())
+            found.append(decoder.log_probs(torch.zeros(3, 2, dtype=torch.long), torch.tensor([0])))
+    assert torch.equal(*found)

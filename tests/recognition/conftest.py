@@ -6,7 +6,7 @@ from unicap.model.contract.reply import Alternative
 from unicap.model.contract.things import Seen
 from unicap.model.perception.stored import RECOGNITION, read_things
 from unicap.model.writers.choice import write
-from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.judge import Judge
 from unicap.model.writers.voice import Voice
 
 
@@ -30,10 +30,10 @@ def seeing():
 @pytest.fixture(scope="session")
 def drafts():
     """The drafts for a picture of which `facts` are known, and whose decoder wrote `beams`."""
-    calibration, voice = Calibration.shipped(), Voice(("plain",), ("plain",), {})
+    judge, voice = Judge.shipped(), Voice(("plain",), ("plain",), {})
 
     def written(facts, *beams, **options):
         beams = [Alternative(text, 0.4 if at else 0.45) for at, text in enumerate(beams)]
-        return list(write(facts, beams, Options(**options), voice, calibration))
+        return list(write(facts, beams, Options(**options), voice, judge))
 
     return written

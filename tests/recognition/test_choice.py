@@ -7,6 +7,9 @@ from unicap.model.contract.facts import Facts, Name, Subject, View
 from unicap.model.contract.guesses import Guess, Guesses, Trait
 from unicap.model.contract.reply import Keyword
 from unicap.model.writers.decoder.number import renumbered
+from unicap.model.writers.decoder.phrasing import Phrasing
+from unicap.model.writers.decoder.signs import PhotoSigns
+from unicap.model.writers.judge import Judge
 from unicap.model.writers.thresholds import USABLE
 from unicap.train.recognition.choice import GRADES, Example, fit_judge, held_out_auc, read_grades
 
@@ -30,18 +33,23 @@ def photo(seeing):
 
 
 @pytest.mark.parametrize(
-    ("phrase", "group", "setting", "expected"),
+    ("phrase", "group", "setting", "fullest", "is_worth_the_risk"),
     [
-        ("a pair of sunglasses", "clothing", "on a table", "A pair of black sunglasses on a table."),
-        ("an old television", "thing", "on a shelf", "An old black television on a shelf."),
-        ("a man wearing a hat", "people", "under a hat", "A man wearing a black hat."),
-        ("a bowl of soup", "food", "on a plate", "A bowl of soup."),
-        ("a sunrise", "scenery", "at sunset", "A sunrise."),
-        ("a beetle", "animal", "seen up close", "A close-up of a beetle."),
+        ("a pair of sunglasses", "clothing", "on a table", "A pair of black sunglasses on a table.", False),
+        ("an old television", "thing", "on a shelf", "An old black television on a shelf.", False),
+        ("a man wearing a hat", "people", "under a hat", "A man wearing a black hat.", True),
+        ("a bowl of soup", "food", "on a plate", "A bowl of soup.", True),
+        ("a sunrise", "scenery", "at sunset", "A sunrise.", True),
+        ("a beetle", "animal", "seen up close", "A close-up of a beetle.", True),
     ],
 )
-def test_a_clear_guess_beats_a_garbled_sentence(drafts, photo, phrase, group, setting, expected):
-    assert drafts(photo(phrase, group, setting=setting), "A lard with a lard.")[0].text == expected
+def test_a_clear_guess_beats_a_garbled_sentence(
+    drafts, photo, phrase, group, setting, fullest, is_worth_the_risk
+):
+    facts, garbled = photo(phrase, group, setting=setting), "A lard with a lard."
+    assert drafts(facts, garbled)[0].text == (fullest if is_worth_the_risk else f"{phrase.capitalize()}.")
+    phrasing = Phrasing(facts.guesses, PhotoSigns(facts, [garbled]), Judge.shipped(), bool, garbled)
+    assert f"{[*phrasing.ways(facts.guesses.nearest[0])][-1].text.capitalize()}." == fullest
 
 
 @pytest.mark.parametrize(
@@ -98,7 +106,7 @@ def test_a_name_in_the_context_is_said_only_if_it_fits(drafts, photo, score, is_
 def test_the_fit_finds_the_sign_that_matters():
     rng = np.random.default_rng(0)
     found = [
-        Example("setting", f"repo{row % 20}", str(row), luck < 1 / (1 + np.exp(1 - 2 * a)), {"a": a, "b": b})
+        Example("setting", f"repo{row % 20}", luck < 1 / (1 + np.exp(1 - 2 * a)), {"a": a, "b": b})
         for row, (a, b, luck) in enumerate(zip(*rng.normal(size=(2, 2000)), rng.random(2000), strict=True))
     ]
     assert fit_judge(found).root["setting"] == pytest.approx({"a": 2, "b": 0, "bias": -1}, abs=0.25)
@@ -108,3 +116,18 @@ def test_the_fit_finds_the_sign_that_matters():
 def test_each_graded_photo_is_listed_once():
     sources = [(one.repo, one.path) for one in read_grades(GRADES)]
     assert len(set(sources)) == len(sources) > 400
+
+
+@pytest.mark.parametrize(
+    ("decoded", "borrowed"),
+    [
+        ("A bird on a branch.", True),
+        ("A man in a red shirt.", False),
+        ("A cat on its back.", False),
+        ("A bird with a worm.", False),
+    ],
+)
+def test_a_guess_borrows_only_a_place_from_the_decoder(photo, decoded, borrowed):
+    facts = photo("a toucan", "animal")
+    phrasing = Phrasing(facts.guesses, PhotoSigns(facts, [decoded]), Judge.shipped(), lambda _: True, decoded)
+    assert any(way.has_decoders_place for way in phrasing.ways(facts.guesses.nearest[0])) == borrowed

@@ -10,7 +10,9 @@ from tests.recognition.drawings import bar_chart, sign_in_page, write
 from unicap.model.contract.reply import TextLine
 from unicap.model.perception.text.headline import blocks, headline, labels
 from unicap.model.perception.text.layout import trained_layout
+from unicap.model.perception.text.networks import without_subnormals
 from unicap.model.perception.text.reader import TextReader
+from unicap.model.perception.text.spelling import seems_misread
 
 
 @pytest.fixture(scope="module")
@@ -123,3 +125,46 @@ def test_whatever_is_quoted_was_read(lines, on_page):
     main, everything = headline(lines, on_page), " ".join(one.text for one in lines)
     quotes = [*labels(blocks(lines, on_page), 3), main.text if main else ""]
     assert all(word in everything for quote in quotes for word in quote.split())
+
+
+@given(st.lists(st.floats(width=32, allow_nan=False)))
+def test_only_subnormal_weights_are_zeroed(values):
+    weights = np.array(values, np.float32)
+    kept = without_subnormals(weights)
+    assert kept.dtype == np.float32
+    assert kept.tolist() == [value if abs(value) >= 2**-126 else 0 for value in weights.tolist()]
+
+
+def test_lines_that_are_read_side_by_side_come_out_as_they_do_in_turn(read):
+    assert TextReader(3).read(np.asarray(page := sign_in_page("Welcome back"))) == read(page)
+
+
+@pytest.mark.parametrize(
+    ("printed", "misread"),
+    [
+        ("Technical", "Technicai"),
+        ("Inventory", "Invehtory"),
+        ("Queue", "Queve"),
+        ("ServiceAmbassador", "erviceAmbassador"),
+    ],
+)
+def test_a_slip_of_the_reader_is_told_from_the_word(printed, misread):
+    assert (seems_misread(printed), seems_misread(misread)) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Kubernetes",
+        "SQLite",
+        "OAuth",
+        "XGBoost",
+        "Locale",
+        "Dipodomys merriami",
+        "REST APIs",
+        "Benachrichtigung",
+        "数据库",
+    ],
+)
+def test_a_word_that_is_only_unknown_is_no_slip(text):
+    assert not seems_misread(text)

@@ -2,14 +2,12 @@
 
 import pytest
 
-from unicap.model.contract.draft import Draft
 from unicap.model.contract.facts import Answer, Facts, Recognised, Scene, View
 from unicap.model.contract.proper_name import ProperName
 from unicap.model.contract.reply import Keyword, TextLine
 from unicap.model.perception.goods import GOODS
 from unicap.model.text.sentences import training_text
-from unicap.model.writers.decoder.ranking import merit
-from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.phrases import without_medium
 
 PHOTO = View("photo", 1, "")
 TOWER = ProperName("Eiffel Tower", "the", "tower", "landmark")
@@ -55,6 +53,7 @@ def test_a_brand_goes_with_what_bears_it(drafts, seeing, decoded, name, form, ex
     [
         ("A red sports car.", "car maker", "A red Acme sports car."),
         ("A t shirt.", "sports team", "An Acme t shirt."),
+        ("A white t-shirt.", "sports team", "A white Acme T-shirt."),
         ("A blue acme camera.", "camera maker", "A blue Acme camera."),
         ("A cart.", "car maker", "A cart."),
     ],
@@ -68,6 +67,20 @@ def test_the_decoders_spelling_is_put_right(drafts, seeing):
     facts = Facts(PHOTO, seeing())
     assert drafts(facts, "A bengal tiger licking it's paw.")[0].text == "A Bengal tiger licking its paw."
     assert training_text("It's a dog on it's side.") == "It's a dog on its side"
+
+
+@pytest.mark.parametrize(
+    ("decoded", "expected"),
+    [
+        ("A usb hub and a raspberry pi.", "A USB hub and a Raspberry Pi."),
+        ("A man in a t-shirt.", "A man in a T-shirt."),
+        ("A 3 d printer.", "A 3D printer."),
+        ("A 3 d rendering of a circuit board.", "A circuit board."),
+    ],
+)
+def test_abbreviations_are_spelt_and_a_photo_is_never_called_a_rendering(drafts, seeing, decoded, expected):
+    facts = Facts(PHOTO, seeing(shirt=0.9), (Keyword("pi", 0.1),))
+    assert drafts(facts, decoded)[0].text == expected
 
 
 def test_a_package_is_quoted_by_its_two_largest_texts(drafts, seeing):
@@ -124,11 +137,6 @@ def test_the_sentence_whose_words_are_supported_beats_a_more_fluent_one(drafts, 
     assert tuple(found) == beams
 
 
-def test_of_two_supported_sentences_the_more_reliable_wins(seeing):
-    draft, seen = Draft("A dog on a couch.", 0.6), seeing(dog=0.9, couch=0.9)
-    assert merit(draft, seen, 0.9) > merit(draft, seen, 0.4)
-
-
 def test_what_follows_a_prefix_is_judged_too(drafts, seeing):
     beams, facts = (
         ("A man with a dog and an elephant.", "A man with a dog."),
@@ -140,7 +148,7 @@ def test_what_follows_a_prefix_is_judged_too(drafts, seeing):
 @pytest.mark.parametrize("caption", ["Rollmops.", "Dogs in the grass.", "A dog.", "Two dogs in the grass."])
 def test_the_decoders_words_are_never_taken_for_certain(drafts, seeing, caption):
     facts = Facts(PHOTO, seeing(dog=0.6, grass=0.3))
-    assert Calibration.shipped().reliability(drafts(facts, caption)[0], facts) < 0.95
+    assert drafts(facts, caption)[0].reliability < 0.95
 
 
 @pytest.mark.parametrize(
@@ -170,3 +178,21 @@ def test_a_caption_may_end_with_its_prefix_and_never_inside_it(drafts, seeing, p
 def test_the_callers_words_do_not_cost_a_landmark_its_name(drafts, seeing, options, decoded, expected):
     facts = Facts(PHOTO, seeing(tower=0.5), name=Recognised(TOWER))
     assert drafts(facts, decoded, **options)[0].text == expected
+
+
+@pytest.mark.parametrize(
+    ("caption", "subject"),
+    [
+        ("A black and white drawing of a cat", "a cat"),
+        ("Pixel art of a cat", "a cat"),
+        ("A man holding an icon of a saint", "a man holding an icon of a saint"),
+        ("A wall with art of a bird", "a wall with art of a bird"),
+    ],
+)
+def test_only_the_pictures_own_medium_is_taken_off_its_subject(caption, subject):
+    assert without_medium(caption) == subject
+
+
+@pytest.mark.parametrize("beam", [".", "...", "A"])
+def test_a_beam_with_next_to_no_words_is_still_judged(drafts, seeing, beam):
+    assert 0 <= drafts(Facts(PHOTO, seeing()), beam)[0].reliability <= 1

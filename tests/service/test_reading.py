@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -15,9 +16,11 @@ from tests.toys import picture
 from unicap.model.contract.reply import TextLine
 from unicap.model.contract.sight import Sight
 from unicap.model.perception.perceiver import Perceiver
+from unicap.model.perception.text.reader import TextReader
 from unicap.service.core.admission import Limit, Tally
 from unicap.service.core.errors import ServiceError
 from unicap.service.core.reading import Reading
+from unicap.service.core.service import CaptionService
 from unicap.service.rpc import unicap_pb2 as pb
 
 IMAGE = picture()
@@ -161,3 +164,19 @@ def test_detailed_captions_share_the_room_of_costly_work():
         finally:
             release.set()
         assert first.result().json()["caption"]
+
+
+def test_a_server_loads_its_reader_unasked_and_a_failure_to_is_the_first_readers(monkeypatch):
+    threads = []
+
+    def load(_):
+        threads.append(threading.current_thread())
+        raise RuntimeError("inside")
+
+    monkeypatch.setattr(TextReader, "load", load)
+    monkeypatch.setattr("tests.servers.CaptionService", partial(CaptionService, loads_reader=True))
+    with toy_server() as running:
+        wait_until(lambda: threads)
+        assert running.http.post("/caption?max_tokens=4", content=IMAGE).is_success
+        assert_problem(running.http.post("/caption", params=READ, content=IMAGE), 500, "internal")
+    assert threads[0] is threads[1]

@@ -11,6 +11,7 @@ from unicap.model.contract.errors import DataError
 from unicap.train.data.sampler import Sampler, Stream, shuffled
 from unicap.train.keywords.dictionary import choose_words
 from unicap.train.loop.optimizers import Lamb, learning_rate
+from unicap.train.objectives.cross_entropy import some_cells
 from unicap.train.recipe import Stage, Words
 from unicap.train.sources import Source
 from unicap.train.text_only.text_to_image import Imagination, WordSums
@@ -73,3 +74,14 @@ def test_the_dictionary_keeps_things_and_places_but_not_people_or_slurs(tmp_path
     config = Words(lists=[tmp_path / "list.txt"], corpora=[Source(path=tmp_path / "corpus.txt")], min_count=2)
     assert choose_words(config) == ["golden retriever", "toucan", "paris", "flies", "meet"]
     assert choose_words(config.model_copy(update={"size": 2, "remove_names": False}))[-1] == "toucan"
+
+
+def test_a_step_sees_a_share_of_each_grid_that_depends_only_on_the_examples_seed():
+    grid = torch.arange(3 * 9 * 2.0).view(3, 9, 2)
+    some = some_cells(grid, [5, 6, 7], 0.5)
+    assert some.shape == (3, 5, 2)
+    for whole, part in zip(grid.tolist(), some.tolist(), strict=True):
+        assert len({whole.index(cell) for cell in part}) == 5
+    assert torch.equal(some_cells(grid[1:2], [6], 0.5), some[1:2])
+    assert some_cells(grid, [5, 6, 7], 1) is grid
+    assert some_cells(grid[:, :0], [5, 6, 7], 0.5).shape == (3, 0, 2)  # Captions with no picture.

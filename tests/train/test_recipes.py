@@ -105,7 +105,9 @@ def test_a_shipped_bundle_is_what_its_recipe_describes(bundle):
     recipe, manifest = load_recipe(RECIPES / f"{bundle.name}.toml"), load_manifest(bundle)
     assert (recipe.model, recipe.styles) == (manifest.architecture, manifest.styles)
     assert [getattr(recipe, key) for key in DECODING] == [getattr(manifest, key) for key in DECODING]
-    assert [source.name for source in recipe.sources] == [source.name for source in manifest.sources]
+    stages = [recipe, *[load_recipe(RECIPES / "starter-taught.toml")] * (bundle == STARTER)]
+    names = [source.name.removesuffix(" (model-labelled)") for source in manifest.sources]
+    assert [source.name for stage in stages for source in stage.sources] == names
 
 
 @pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-8", "\n")])

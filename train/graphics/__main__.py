@@ -15,7 +15,6 @@ from unicap.model.encoders.store import ClipStore
 from unicap.model.perception.forms import GRAPHICS
 from unicap.model.perception.kinds import Questions
 from unicap.model.perception.stored import RECOGNITION, read_prompts
-from unicap.model.perception.topics import read_topics
 from unicap.model.runtime.hardware import Hardware
 from unicap.model.writers.thresholds import USABLE
 from unicap.train.graphics.drawn.misreading import misread
@@ -23,6 +22,7 @@ from unicap.train.graphics.forms import Embed, train_forms
 from unicap.train.graphics.labels import read_labels
 from unicap.train.graphics.layout import rows_of, train_layout
 from unicap.train.graphics.seeing import find_pictures, see
+from unicap.train.graphics.topics import train_topics
 from unicap.train.graphics.worth import fit_worth, out_of_fold, read_verdicts
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
@@ -36,7 +36,7 @@ def models(
     pages: Annotated[Path, typer.Option(help="A checkout of NoviScl/Design2Code.")],
     out: Path = GRAPHICS,
 ) -> None:
-    """Train the models of forms and of the lines' roles."""
+    """Train the models of forms, of topics and of the lines' roles."""
     from unicap.train.graphics.drawn.corpus import draw_all  # Only this command needs Playwright.
 
     labels, chance = read_labels(), random.Random(0)
@@ -46,19 +46,11 @@ def models(
         raise typer.BadParameter(str(error)) from error
     drawn = rows_of([misread(one, chance) for one in draw_all(node_modules, charts, pages)])
     seen = list(see(labels, files, load_bundle(STARTER)))
-    save_file(train_layout(drawn, rows_of([one.example() for one in seen])), out / "layout.safetensors")
+    real = rows_of([one.example() for one in seen if one.label.blocks is not None])
+    save_file(train_layout(drawn, real), out / "layout.safetensors")
+    save_file(train_topics(seen, _text_encoder()), out / "topics.safetensors")
     weights = train_forms(seen, Questions(read_prompts(RECOGNITION / "questions.toml")), _text_encoder())
     save_file({"weights": np.ascontiguousarray(weights, np.float16)}, out / "forms.safetensors")
-
-
-@app.command()
-def topics(out: Path = GRAPHICS) -> None:
-    """Embed the texts of topics.toml."""
-    embed, stored = _text_encoder(), {}
-    for group, listed in read_topics().items():
-        rows = embed(listed.texts)
-        stored[str(group)] = np.round(127 * rows / np.abs(rows).max(axis=1, keepdims=True)).astype(np.int8)
-    save_file(stored, out / "topics.safetensors")
 
 
 @app.command()

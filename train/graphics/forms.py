@@ -14,7 +14,7 @@ from unicap.train.graphics.labels import Labelled
 Embed = Callable[[Sequence[str]], Floats]
 
 # The cost of moving, for a form's and a kind's vector, and for their other weights. Chosen out of fold.
-_COSTS = (0.03, 0.02, 1.0, 0.3)
+_COSTS = (0.02, 0.015, 1.0, 0.3)
 _BALANCE = 0.5
 
 

@@ -1,12 +1,13 @@
-"""The model-labelled forms and roles of real pictures, and what the encoder and the reader make of those."""
+"""The model-labelled forms, topics and roles of real pictures, and what is seen and read in them."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from unicap.model.contract.arrays import Floats
-from unicap.model.contract.reply import TextLine
+from unicap.model.contract.reply import Kind, TextLine
 from unicap.model.perception.forms import read_forms
 from unicap.model.perception.text.layout import Role, setting_of
 from unicap.train.graphics.examples import Example, Marked
@@ -21,7 +22,18 @@ class Label(BaseModel):
     path: str
     forms: list[str]  # Any of them is right, and the first is best.
     # For each role, its blocks; for each block, the middles of its lines, in thousandths: x, y, x, y...
-    blocks: dict[Role, list[list[int]]] = {}
+    blocks: dict[Role, list[list[int]]] | None = None  # None if its roles were not labelled.
+    topics: list[str] | None = None  # All that fit, of the groups that have labels.
+    read: bool = True  # Most pictures teach enough unread, and a photo may have no text to speak of.
+
+    @property
+    def kind(self) -> Kind:
+        return _kinds()[self.forms[0]]
+
+
+@cache
+def _kinds() -> dict[str, Kind]:
+    return {form: kind for kind, form, _ in read_forms()}
 
 
 @dataclass(frozen=True)
@@ -29,13 +41,12 @@ class Labelled:
     label: Label
     vector: Floats
     cosines: Floats  # With the questions' prompts.
-    lines: tuple[TextLine, ...] | None  # A photo with no text to speak of is not read.
+    lines: tuple[TextLine, ...] | None
 
     def example(self) -> Example:
         """A line that no label lists is of no use to a caption, or is a number on an axis."""
-        kind = next(kind for kind, form, _ in read_forms() if form == self.label.forms[0])
-        left, marked = list(self.lines or ()), []
-        listed = ((role, block) for role, blocks in self.label.blocks.items() for block in blocks)
+        kind, left, marked = self.label.kind, list(self.lines or ()), []
+        listed = ((role, block) for role, blocks in (self.label.blocks or {}).items() for block in blocks)
         for number, (role, block) in enumerate(listed):
             for x, y in zip(block[::2], block[1::2], strict=True):
                 if line := _line_at(left, x / 1000, y / 1000):

@@ -41,5 +41,5 @@ def see(labels: Sequence[Label], files: Sequence[Path], bundle: Bundle) -> Itera
     for label, file in zip(labels, track(files, "Reading"), strict=True):
         data = file.read_bytes()
         features = encoder.encode(decode_image(data, spec.preprocessing)[None])
-        lines = reader.read(decode_whole(data, READING_SIDE)) if label.blocks or label.forms != [""] else None
+        lines = reader.read(decode_whole(data, READING_SIDE)) if label.read else None
         yield Labelled(label, features.vector[0].numpy(), recognizer.look(features)[0].cosines, lines)

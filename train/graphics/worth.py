@@ -1,21 +1,24 @@
 """Fitting `reliability` and `review` for graphics to verdicts on their captions."""
 
+import gzip
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 from pydantic import BaseModel
 
+from unicap.model.perception.logistic import Weights
 from unicap.model.writers.graphics.worth import Worth
+from unicap.train.logistic import fit
 
-VERDICTS = Path(__file__).with_name("verdicts.jsonl")  # Model-labelled.
+VERDICTS = Path(__file__).with_name("verdicts.jsonl.gz")  # Model-labelled, and read blind.
 
-_SHRINKAGE, _NEWTON_STEPS = 1.0, 12
+_SHRINKAGE, _LEAST_COUNT, _FOLDS = 15.0, 8, 10
 
 
 class Verdict(BaseModel):
-    """Its caption was written by models that had seen nothing of its repository."""
+    """One way to caption a picture, by models that had seen nothing of its repository."""
 
     repo: str
     path: str
@@ -25,7 +28,7 @@ class Verdict(BaseModel):
 
 
 def read_verdicts() -> list[Verdict]:
-    return [Verdict.model_validate_json(line) for line in VERDICTS.read_text("utf-8").splitlines()]
+    return [Verdict.model_validate_json(line) for line in gzip.decompress(VERDICTS.read_bytes()).splitlines()]
 
 
 def fit_worth(verdicts: Sequence[Verdict]) -> Worth:
@@ -35,19 +38,15 @@ def fit_worth(verdicts: Sequence[Verdict]) -> Worth:
 
 def out_of_fold(verdicts: Sequence[Verdict]) -> list[tuple[float, float]]:
     """Each verdict's two chances, from a fit that left its repository out."""
+    folds = [zlib.crc32(one.repo.encode()) % _FOLDS for one in verdicts]
     fits = {
-        repo: fit_worth([one for one in verdicts if one.repo != repo])
-        for repo in {one.repo for one in verdicts}
+        fold: fit_worth([one for one, own in zip(verdicts, folds, strict=True) if own != fold])
+        for fold in set(folds)
     }
-    return [fits[one.repo].chances(one.signs) for one in verdicts]
+    return [fits[fold].chances(one.signs) for one, fold in zip(verdicts, folds, strict=True)]
 
 
-def _logistic(verdicts: Sequence[Verdict], wanted: str) -> dict[str, float]:
-    names = sorted({name for one in verdicts for name in one.signs})
-    signs = np.array([[one.signs.get(name, 0) for name in names] for one in verdicts])
-    truth, weights = np.array([one.grade in wanted for one in verdicts]), np.zeros(len(names))
-    for _ in range(_NEWTON_STEPS):
-        chances = 1 / (1 + np.exp(-signs @ weights))
-        curvature = (signs.T * chances * (1 - chances)) @ signs + _SHRINKAGE * np.eye(len(names))
-        weights -= np.linalg.solve(curvature, signs.T @ (chances - truth) + _SHRINKAGE * weights)
-    return dict(zip(names, weights.round(3).tolist(), strict=True))
+def _logistic(verdicts: Sequence[Verdict], wanted: str) -> Weights:
+    return fit(
+        [one.signs for one in verdicts], [one.grade in wanted for one in verdicts], _SHRINKAGE, _LEAST_COUNT
+    )

@@ -15,33 +15,28 @@ from torch import Tensor
 from unicap.model.bundle.folder import STARTER, load_bundle, save_bundle
 from unicap.model.contract.errors import DataError
 from unicap.model.contract.options import Options
-from unicap.model.contract.things import Seen
 from unicap.model.encoders.features import ImageFeatures, pool_grid
 from unicap.model.encoders.local import local_encoder
 from unicap.model.encoders.spec import ClipSpec
 from unicap.model.encoders.store import ClipStore
-from unicap.model.images import decode_image
+from unicap.model.images import decode_image, decode_whole
 from unicap.model.inference import Inference
 from unicap.model.perception.context import scored
+from unicap.model.perception.head import to_stored
 from unicap.model.perception.perceiver import Perceiver
-from unicap.model.perception.recognizer import Recognizer
 from unicap.model.perception.stored import RECOGNITION, embedded_texts, read_things, texts_digest
+from unicap.model.perception.text.gate import GATE
+from unicap.model.perception.text.reader import READING_SIDE, TextReader
 from unicap.model.runtime.hardware import Hardware
-from unicap.model.writers.reliability import Calibration
+from unicap.model.writers.judge import Judge
 from unicap.train.data.cache import FeatureCache, image_digest
 from unicap.train.data.embedding import Embedder
 from unicap.train.evaluation.metrics.objects import ObjectNames
 from unicap.train.keywords.wordnet import WordNet
 from unicap.train.progress import tracked
 from unicap.train.recognition.broader import broader_lines
-from unicap.train.recognition.calibration import (
-    VERDICTS,
-    fit_calibration,
-    read_verdicts,
-    with_new_signs,
-    write_verdicts,
-)
 from unicap.train.recognition.choice import GRADES, Example, examples, fit_judge, held_out_auc, read_grades
+from unicap.train.recognition.gate import fit_gate, is_used
 from unicap.train.recognition.head import choose_things, train_head
 from unicap.train.recognition.photos import named_sources, read_photos
 from unicap.train.recognition.subjects import Embed, renewed, to_int8, word_list, write_subjects
@@ -112,37 +107,7 @@ def head(
         things, photos, ImageFeatures(grid, features.vectors(digests, _CPU)), bundle.dictionary
     )
     _write_gzipped(out / "things.json.gz", things.model_dump_json(indent=0) + "\n")
-    weights = {
-        name: weight.half() if weight.dim() > 1 else weight for name, weight in trained.state_dict().items()
-    }
-    safetensors.torch.save_file(weights, out / "things.safetensors")
-
-
-@app.command()
-def signs(
-    folders: Annotated[list[Path], typer.Argument(help="Those that hold the verdicts' pictures.")],
-    verdicts: Path = VERDICTS,
-    out: Path = RECOGNITION,
-) -> None:
-    """After a new head, measure again how well it supports each judged caption."""
-    bundle, things = load_bundle(STARTER), read_things(out)
-    encode, recognizer = _photo_encoder(bundle.manifest.clip), Recognizer(bundle, _CPU, out)
-
-    def look(data: bytes) -> Seen:
-        (evidence,) = recognizer.look(encode(data))
-        return Seen(things, evidence.chances, evidence.places)
-
-    try:
-        write_verdicts(with_new_signs(read_verdicts(verdicts), folders, look), verdicts)
-    except DataError as error:
-        raise typer.BadParameter(str(error)) from error
-
-
-@app.command()
-def reliability(verdicts: Path = VERDICTS, out: Path = RECOGNITION) -> None:
-    """Fit `reliability` to captions that were read beside their pictures."""
-    text = fit_calibration(read_verdicts(verdicts), Calibration.shipped()).model_dump_json(indent=2)
-    (out / "reliability.json").write_text(text + "\n", "utf-8", newline="\n")
+    safetensors.torch.save_file(to_stored(trained), out / "things.safetensors")
 
 
 @app.command()
@@ -152,29 +117,41 @@ def judge(
     grades: Path = GRADES,
     out: Path = RECOGNITION,
 ) -> None:
-    """Fit the judge of a photo's candidates, and print how well it ranks those of other repositories."""
+    """Fit the judge of a photo's candidates and the gate for reading, and print how well the judge ranks."""
     bundle, hardware = load_bundle(STARTER), Hardware.choose("cpu")
-    spec, perceiver, calibration = bundle.manifest.clip, Perceiver(), Calibration.shipped()
+    spec, perceiver, reader = bundle.manifest.clip, Perceiver(), TextReader(hardware.threads)
+    shipped, readings = Judge.shipped(), []
     inference = Inference(bundle, local_encoder(spec, ClipStore(), hardware), hardware)
     embed, photos, found = _cached_texts(cache, spec), read_grades(grades), list[Example]()
     for graded in tracked(photos, "Looking", len(photos)):
         try:
-            pixels = decode_image(graded.picture(clones), spec.preprocessing)
+            pixels = decode_image(data := graded.picture(clones), spec.preprocessing)
         except DataError as error:
             raise typer.BadParameter(str(error)) from error
         (bare,), _ = inference.see(pixels[None], [Options()])
         assert bare.vector is not None
+        lines = reader.read(decode_whole(data, READING_SIDE))
+        sights = []
         for context in ("", *graded.contexts):
             sight = replace(bare, context=context)
             own = scored(
                 inference.own_phrases(sight, Options()), lambda text: embed([text])[0].numpy(), bare.vector
             )
-            facts = perceiver.facts(replace(sight, phrases=own), None, pixels, False)
-            found += examples(graded, facts, sight.decoding.beams, calibration)
+            sights.append(perceiver.facts(replace(sight, phrases=own), lines, pixels, False))
+        beams, unread = (
+            perceiver.lookalikes.beams(bare.decoding.beams, Options()),
+            perceiver.facts(bare, None, pixels, False),
+        )
+        found += examples(graded, sights, beams, shipped)
+        if unread.view.kind == "photo" and bare.evidence:
+            readings.append(
+                (perceiver.gate_signs(unread.view, bare.evidence), is_used(unread, sights[0], beams, shipped))
+            )
+    (out / GATE.name).write_text(json.dumps(fit_gate(readings), indent=2) + "\n", "utf-8", newline="\n")
     fitted = fit_judge(found)
     (out / "judge.json").write_text(fitted.model_dump_json(indent=2) + "\n", "utf-8", newline="\n")
     for question in fitted.root:
-        count = len({one.key for one in found if one.question == question})
+        count = sum(one.question == question for one in found)
         typer.echo(f"{question}: AUC {held_out_auc(found, question):.2f} on {count} grades")
 
 

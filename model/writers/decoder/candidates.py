@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from unicap.model.contract.draft import Draft
-from unicap.model.contract.facts import Facts, Subject
+from unicap.model.contract.facts import Facts
 from unicap.model.contract.guesses import Guess, Guesses
 from unicap.model.contract.options import Options
 from unicap.model.text.avoiding import is_avoided
@@ -12,31 +12,24 @@ from unicap.model.text.gender import GENDERED
 from unicap.model.text.noun_phrases import stems
 from unicap.model.writers import thresholds
 from unicap.model.writers.decoder.phrasing import Phrasing
-from unicap.model.writers.decoder.signs import Signs
+from unicap.model.writers.decoder.signs import PhotoSigns
 from unicap.model.writers.judge import Judge
-from unicap.model.writers.phrases import sentence
-from unicap.model.writers.reliability import Calibration
-from unicap.model.writers.reliability import signs as reliability_signs
+from unicap.model.writers.phrases import join_phrases, sentence, split_phrases
 from unicap.model.writers.wishes import fits
 
-_NEAREST = 4
-_FILLERS = frozenset(stems("background surface close view"))
+_NEAREST = 3
+_LEAST_WORDS = 2
 
 
-def judged(draft: Draft, facts: Facts, signs: Signs, calibration: Calibration) -> Draft:
-    """For a sentence of the decoder's."""
-    judge, found = calibration.judge, signs.of_sentence(draft.text, calibration.reliability(draft, facts))
-    true = judge.chance("sentence_true", found)
-    return replace(draft, reliability=true, usable=true * judge.chance("sentence_telling", found))
-
-
-def judged_as_composed(way: Draft, plain: Draft, facts: Facts, calibration: Calibration) -> Draft:
-    """`way` has a name or the picture's text, and what is left of the judged draft `plain`."""
-    if plain.reliability is None or not way.is_composed:
-        return way
-    true = calibration.chance(reliability_signs(replace(way, decoded=""), facts))
-    true *= plain.reliability if way.decoded else 1
-    return replace(way, reliability=true, usable=true * thresholds.TELLING_NAME)
+def shortened(draft: Draft, whole: str, signs: PhotoSigns, judge: Judge, options: Options) -> Iterator[Draft]:
+    """A sentence without more and more of its last phrases. `whole` is the beam that it came from."""
+    phrases = split_phrases(draft.text)
+    for count in range(len(phrases) - 1, 0, -1):
+        text = f"{join_phrases(phrases[:count])}."
+        is_list = phrases[count].startswith(" and ") and "," in text
+        if len(text.split()) >= _LEAST_WORDS and not is_list and fits(text, options):
+            shorter = replace(draft, text=text, decoded=text)
+            yield judge.judged(shorter, "sentence", signs.of_sentence(shorter, whole))
 
 
 def weighed_guesses(guesses: Guesses) -> list[Guess]:
@@ -46,42 +39,37 @@ def weighed_guesses(guesses: Guesses) -> list[Guess]:
     return list(distinct.values())
 
 
-def guessed(facts: Facts, signs: Signs, judge: Judge, options: Options) -> Iterator[Draft]:
+def guessed(decoded: str, facts: Facts, signs: PhotoSigns, judge: Judge, options: Options) -> Iterator[Draft]:
     """For each guess, the best way to say it that keeps to the options."""
     ruled_out = (*options.avoid, *(GENDERED if options.neutral else ()))
-    phrasing = Phrasing(facts.guesses, signs, judge, lambda words: not is_avoided(words, ruled_out))
+    phrasing = Phrasing(facts.guesses, signs, judge, lambda words: not is_avoided(words, ruled_out), decoded)
     for guess in weighed_guesses(facts.guesses):
-        found = signs.of_guess(guess)
-        true, telling = judge.chance("guess_true", found), judge.chance("guess_telling", found)
         drafts = [
-            Draft(
-                text,
-                true * rest,
-                text,
-                reliability=true * rest,
-                usable=true * rest * telling * _fullness(text),
-            )
-            for way, rest in phrasing.ways(guess)
-            if fits(text := sentence(way), options) and not is_avoided(text, ruled_out)
+            judge.judged(Draft(text, decoded=text), "guess", signs.of_guess(guess, text, *way[1:]))
+            for way in phrasing.ways(guess)
+            if fits(text := sentence(way.text), options) and not is_avoided(text, ruled_out)
         ]
         if drafts:
-            yield max(drafts, key=_worth)
+            best = max(drafts, key=worth)
+            yield replace(best, confidence=best.reliability or 0)
 
 
-def best_first(
-    sentences: Sequence[Draft], guesses: Sequence[Draft], facts: Facts, signs: Signs
-) -> list[Draft]:
-    """`sentences` are in the order of `ranking.merit`, which knows better what COCO's people would say."""
-    home = thresholds.HOME_BONUS * facts.seen.familiarity**thresholds.HOME_POWER
+def best_first(drafts: Sequence[Draft], facts: Facts, signs: PhotoSigns) -> list[Draft]:
+    """The first is the decoder's own choice, which knows best what COCO's people would say."""
+    home = thresholds.HOME_BONUS * facts.seen.familiarity_of_things**thresholds.HOME_POWER
     if facts.guesses.white_edge >= thresholds.STUDIO or signs.told_fit:
         home = 0  # It learnt from no catalogue, and it has not read the context.
 
-    def merit(draft: Draft) -> float:
-        usable, is_first = draft.usable or 0, draft is sentences[0] and _is_whole(draft.text)
-        naming = _naming_bonus(draft.text, facts.subject, signs.keyword_lead)
-        return _worth(draft) + is_first * home * usable + naming
+    subject = facts.subject
 
-    return sorted([*sentences, *guesses], key=merit, reverse=True)
+    def merit(draft: Draft) -> float:
+        has_subject = subject is not None and subject.word.lower() in draft.text.lower()
+        bonus = home * (draft is drafts[0]) * (draft.usable or 0)
+        bonus += thresholds.NAMING_BONUS * signs.naming(draft.text) + thresholds.KEYWORD_BONUS * has_subject
+        is_wanted = has_subject and subject is not None and subject.is_added
+        return worth(draft) + bonus * _is_whole(draft.text) + is_wanted * 2 * thresholds.HOME_BONUS
+
+    return sorted(drafts, key=merit, reverse=True)
 
 
 def with_label(draft: Draft, facts: Facts) -> Draft | None:
@@ -99,25 +87,10 @@ def with_label(draft: Draft, facts: Facts) -> Draft | None:
     return replace(draft, text=text, decoded=text)
 
 
-def _worth(draft: Draft) -> float:
-    """A false caption is worse than a thin one."""
-    return (draft.usable or 0) - thresholds.ERROR_COST * (1 - (draft.reliability or 0))
-
-
-def _fullness(text: str) -> float:
-    """A bare name is less often fit to publish, even where it is the subject's."""
-    share = thresholds.FULLNESS[min(len(set(stems(text)) - _FILLERS), len(thresholds.FULLNESS) - 1)]
-    return share if _is_whole(text) else share * thresholds.FRAGMENT
-
-
-def _naming_bonus(text: str, subject: Subject | None, lead: float) -> float:
-    """The judge takes "a wading bird" for as good as "an ibis"."""
-    if subject is None or subject.word.lower() not in text.lower():
-        return 0
-    if subject.is_added:
-        return thresholds.HOME_BONUS + 1
-    lead += thresholds.SPECIES_LEAD if "animal" in subject.broader else thresholds.NAMING_LEAD
-    return thresholds.NAMING_BONUS * min(max(lead, 0), 2) * (1 if _is_whole(text) else thresholds.FRAGMENT)
+def worth(draft: Draft) -> float:
+    """A false caption is worse than a thin one, and of two that are fit to publish the fuller is better."""
+    fullness = 1 + thresholds.WORD_REWARD * len(stems(draft.text))
+    return (draft.usable or 0) * fullness - thresholds.ERROR_COST * (1 - (draft.reliability or 0))
 
 
 def _is_whole(text: str) -> bool:

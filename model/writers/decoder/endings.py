@@ -10,7 +10,7 @@ from unicap.model.contract.options import Options
 from unicap.model.contract.things import Seen
 from unicap.model.text.sentences import FUNCTION_WORDS
 from unicap.model.writers.phrases import COLOURS, join_phrases, split_phrases
-from unicap.model.writers.thresholds import FAMILIAR, LIKELY_SUBJECT, STRICT_ENDING, USUAL_ENDING
+from unicap.model.writers.thresholds import LIKELY_SUBJECT, STRICT_ENDING, USUAL_ENDING
 
 _GROUND = re.compile(rf"\b({'|'.join(COLOURS)}) background")
 _AFTER_NOUN = re.compile(
@@ -20,11 +20,8 @@ _SETTINGS = {"person", "dining table"}  # The objects that are not the subject u
 _PRONOUNS = ("it", "them", "other", "top", "side")
 
 
-def without_invented_ending(caption: str, facts: Facts, options: Options, strict: bool = False) -> str:
-    """Drops last phrases that the head finds no support for, or the pixels, if it is a background.
-
-    With `strict`, each phrase has to be supported strongly, by the head or by the first keywords.
-    """
+def without_invented_ending(caption: str, facts: Facts, options: Options) -> str:
+    """Drops last phrases that the head finds no support for, or the pixels, if it is a background."""
     prefix, seen = " ".join((options.prefix or "").split()), facts.seen
     phrases, rest = split_phrases(caption), caption[len(prefix) :]
     retrieved, is_guess = {one.word.split()[-1].lower() for one in facts.keywords[:5]}, False
@@ -32,24 +29,22 @@ def without_invented_ending(caption: str, facts: Facts, options: Options, strict
         phrases = [prefix, *filter(None, split_phrases(rest))]  # The prefix is a caption already.
         is_guess = not seen.things.objects_in(prefix.split()[-1])
     asked = [prefix, *options.keyword, facts.subject.word if facts.subject and not prefix else ""]
-    if options.avoid:  # The head does not expect the broader term that stands for an avoided word.
-        asked += [tag.word for tag in facts.tags]
     if options.avoid:  # The head expects "bus", and so would doubt the "vehicle" that stands for it.
-        asked += [tag.word for tag in facts.tags if not seen.things.objects_in(tag.word)]
+        asked += [tag.word for tag in facts.tags]
     reach = max(
         caption.lower().find(one.lower()) + len(one) for one in asked if one.lower() in caption.lower()
     )
     kept, least = list(phrases), 1 + bisect_left(list(accumulate(map(len, phrases))), reach)
     if is_guess:  # Of a subject that the head does not know, its objects and the keywords are rival names.
-        strict, retrieved = True, set()
+        retrieved = set()
         rivals = (at for at in range(least, len(kept)) if {*seen.things.objects_in(kept[at])} - _SETTINGS)
         del kept[next(rivals, len(kept)) :]
     wrong_ground = (
         at for at in range(least, len(kept)) if (said := _GROUND.search(kept[at])) and said[1] != facts.ground
     )
     del kept[next(wrong_ground, len(kept)) :]
-    if strict:
-        unclear = (at for at in range(least, len(kept)) if not _is_clear(phrases[: at + 1], seen, retrieved))
+    if is_guess:  # Each phrase then has to be supported strongly.
+        unclear = (at for at in range(least, len(kept)) if not _is_clear(phrases[: at + 1], seen))
         del kept[next(unclear, len(kept)) :]
     while len(kept) > least and not _may_end(kept, seen, retrieved):
         kept.pop()
@@ -60,17 +55,6 @@ def without_invented_ending(caption: str, facts: Facts, options: Options, strict
     text = join_phrases(kept)
     whole = text.startswith(prefix) and all(word in text for word in options.keyword)
     return f"{text}." if whole else f"{prefix}." if len(kept) == 1 and not options.keyword else caption
-
-
-def is_unfamiliar(caption: str, facts: Facts) -> bool:
-    """Of a subject that it has seen no caption about, the decoder tells something else's surroundings."""
-    name = facts.subject.word if facts.subject else ""
-    is_rare = (
-        name
-        and name in split_phrases(caption)[0].lower()
-        and not facts.seen.things.words_in(name.split()[-1])
-    )
-    return bool(is_rare) or facts.seen.familiarity < FAMILIAR
 
 
 def _may_end(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
@@ -90,7 +74,7 @@ def _may_end(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
     return bool(known) and _is_supported(phrase, seen, *USUAL_ENDING)
 
 
-def _is_clear(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
+def _is_clear(phrases: Sequence[str], seen: Seen) -> bool:
     """Of the last phrase. One that names the subject again, as in "a yawl with a boat", never is."""
     *before, phrase = phrases
     noun, said = phrase.split()[-1].lower(), "".join(before)
@@ -100,8 +84,6 @@ def _is_clear(phrases: Sequence[str], seen: Seen, retrieved: set[str]) -> bool:
     subjects = seen.things.objects_in(said) or list(seen.objects(LIKELY_SUBJECT))[:1]
     if noun in said.lower().split() or (objects - _SETTINGS).intersection(subjects):
         return False
-    if not objects and noun.removesuffix("s") in retrieved:
-        return True
     return bool(objects or seen.things.words_in(noun)) and _is_supported(phrase, seen, *STRICT_ENDING)
 
 

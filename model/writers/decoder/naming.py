@@ -91,7 +91,7 @@ def _in_place_of_its_kind(draft: Draft, name: ProperName, seen: Seen) -> Draft:
 def _before_goods(draft: Draft, name: ProperName, goods: str) -> Draft | None:
     """With the name before the first noun that the pattern `goods` finds."""
     text = re.sub(rf"(?i)\b{re.escape(name.name)} (?=(?:{goods})\b)", "", draft.text)
-    if (noun := re.search(rf"\b(?:{goods})\b", text)) is None:
+    if (noun := re.search(rf"(?i)\b(?:{goods})\b", text)) is None:
         return None
     before = re.sub(r"(?i)\ban? $", f"{article(name.name)} ", text[: noun.start()])
     return replace(draft, text=f"{before}{name.name} {text[noun.start() :]}")

@@ -4,11 +4,13 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from unicap.model.contract.guesses import Guess, Guesses, Trait
 from unicap.model.text.noun_phrases import parse, stems
-from unicap.model.writers.decoder.signs import Signs
-from unicap.model.writers.judge import Judge, Question
+from unicap.model.writers.decoder.signs import PhotoSigns
+from unicap.model.writers.judge import Judge
+from unicap.model.writers.phrases import split_phrases
 from unicap.model.writers.thresholds import LEAST_COLOUR, LEAST_SETTING
 
 _CLOSE_UP = "seen up close"
@@ -31,30 +33,48 @@ _KINDS = [
     )
 ]
 _MATERIAL = re.compile(r"wood|metal|steel|iron|plastic|rubber|glass|paper|leather|stone|brick|ceramic")
+# What a person is "in" or "on" is seldom where the thing is: "in a red shirt", "on his knees".
+_PERSONAL = re.compile(
+    r"(?i)\b(?:(?:wo)?m[ae]n|people|person|boys?|girls?|child(?:ren)?|baby|players?|his|her|their|its)\b"
+)
 _PLACED = re.compile(r"\b(?:on|in|at|under|through|across|along|around|by)\b")
+
+
+class Way(NamedTuple):
+    text: str
+    traits: float  # The chance that its colour and its listed setting are true.
+    has_decoders_place: bool
 
 
 class Phrasing:
     """For one photo. `allows` says whether the caller's options let some words be used."""
 
-    def __init__(self, guesses: Guesses, signs: Signs, judge: Judge, allows: Callable[[str], bool]) -> None:
+    def __init__(
+        self, guesses: Guesses, signs: PhotoSigns, judge: Judge, allows: Callable[[str], bool], decoded: str
+    ) -> None:
+        """`decoded` is the decoder's best sentence, whose place a guess may borrow."""
+        subject, place, *_ = *split_phrases(decoded), ""
+        is_place = _PLACED.match(place, 1) and not _PERSONAL.search(subject + place)
+        self._place = place.strip() if is_place else ""
         self._signs, self._judge, self._allows = signs, judge, allows
         self._colours = self._likely("colour", guesses.colours, LEAST_COLOUR)
         self._settings = cache(lambda group: self._likely("setting", guesses.settings[group], LEAST_SETTING))
 
-    def ways(self, guess: Guess) -> Iterator[tuple[str, float]]:
-        """Each with the chance that what was added to the phrase is true."""
+    def ways(self, guess: Guess) -> Iterator[Way]:
         colours = [one for one in self._colours[:1] if _takes_colour(guess, one[0], self._signs)]
-        settings = (one for one in self._settings(guess.group) if _takes_setting(guess.phrase, one[0]))
-        plain = ("", 1.0)
-        for (colour, first), (setting, second) in itertools.product(
-            [plain, *colours], [plain, *itertools.islice(settings, 1)]
-        ):
+        settings = dict(
+            itertools.islice(
+                (one for one in self._settings(guess.group) if _takes_setting(guess.phrase, one[0])), 1
+            )
+        )
+        plain, borrowed = ("", 1.0), self._place not in settings and _takes_setting(guess.phrase, self._place)
+        places = [plain, *settings.items(), *[(self._place, 1.0)] * bool(self._place and borrowed)]
+        for (colour, first), (setting, second) in itertools.product([plain, *colours], places):
             text = _coloured(guess.phrase, colour) if colour else guess.phrase
             text = f"a close-up of {text}" if setting == _CLOSE_UP else f"{text} {setting}".strip()
-            yield text, first * second
+            yield Way(text, first * second, bool(setting) and setting == self._place)
 
-    def _likely(self, question: Question, traits: Sequence[Trait], least: float) -> list[tuple[str, float]]:
+    def _likely(self, question: str, traits: Sequence[Trait], least: float) -> list[tuple[str, float]]:
         """The likeliest first."""
         chances = (
             (one.words, self._judge.chance(question, signs))
@@ -64,7 +84,7 @@ class Phrasing:
         return sorted((one for one in chances if one[1] >= least), key=lambda one: -one[1])
 
 
-def trait_signs(traits: Sequence[Trait], signs: Signs) -> list[tuple[Trait, dict[str, float]]]:
+def trait_signs(traits: Sequence[Trait], signs: PhotoSigns) -> list[tuple[Trait, dict[str, float]]]:
     """For those that are worth judging."""
     ranked = sorted(traits, key=lambda one: -one.gain)
     return [
@@ -74,7 +94,7 @@ def trait_signs(traits: Sequence[Trait], signs: Signs) -> list[tuple[Trait, dict
     ]
 
 
-def _takes_colour(guess: Guess, colour: str, signs: Signs) -> bool:
+def _takes_colour(guess: Guess, colour: str, signs: PhotoSigns) -> bool:
     parts = parse(guess.phrase)
     if signs.names_colour(guess.phrase) or (colour == "wooden" and _MATERIAL.search(guess.phrase)):
         return False

@@ -6,7 +6,7 @@ import re
 from unicap.model.perception.text.headline import LONGEST_LABEL, SURE_OF_LABEL, is_label
 from unicap.model.perception.text.layout import Block
 from unicap.model.writers.graphics.clauses import Clause, about, naming, quoting
-from unicap.model.writers.graphics.page import Page, is_short
+from unicap.model.writers.graphics.page import Page, is_short, titled
 
 _YEAR = re.compile(r"\b(?:1[89]|20)\d\d\b")
 _NUMBER = re.compile(r"[$€£]?(-?\d[\d,]*\.?\d*)%?")
@@ -22,34 +22,45 @@ def chart(page: Page) -> list[Clause]:
     is_map = page.form == "a map"
     clauses = about(graphic.topic("place"), " of") if is_map else []
     if (panels := page.panels()) and all(one in panels for one in title):
-        clauses += [] if is_map else _axes(page, " of") or about(graphic.topic("chart"), " of")
+        clauses += about(graphic.topic("chart"), " of")
         return clauses + quoting("panels", " in panels titled", *panels)
-    clauses += quoting("title", " titled", *title)
+    clauses += [] if is_map or title else _axes(page, " of") or about(graphic.topic("chart"), " of")
+    clauses += titled(title, " titled", " labeled")
     if title and is_short(title):
         below = [one for one in page.texts("heading", besides=clauses)[:1] if not is_short([one])]
-        clauses += quoting("heading", ", with the subtitle", *below) or _axes(page, ", showing")
-    elif not title:
-        clauses += [] if is_map else _axes(page, " of") or about(graphic.topic("chart"), " of")
+        clauses += quoting("heading", ", with the words", *below)
+    if title and not clauses[1:] and (page.is_full or is_short(title)):
+        clauses += _axes(page, ", showing") or about(graphic.topic("chart"), ", showing")
+    if page.is_full or not title:
         clauses += _compared(page, clauses, finding)
         clauses += [] if any(one.name == "scale" for one in clauses) else _years(page)
     return clauses + finding
 
 
 def _compared(page: Page, before: list[Clause], finding: list[Clause]) -> list[Clause]:
+    is_titled = any(one.name == "title" for one in before)
     if (series := page.labels(4, "legend", besides=before))[1:]:
-        return naming("series", " for" if before else " comparing", *series)
-    if (ticks := _categories(page, before + finding))[1:]:
+        return naming("series", ", comparing" if is_titled else " for" if before else " comparing", *series)
+    if (ticks := _categories(page, before + finding))[1:] and page.form not in ("a map", "a scatter plot"):
         return naming(
-            "categories", ", for categories such as" if before else " of categories such as", *ticks
+            "categories", ", for categories such as" if before else " comparing categories such as", *ticks
         )
-    others = [] if before else page.heading() or page.labels(3, "heading", "node", "legend", "title", "other")
+    others = (
+        []
+        if before
+        else page.heading()
+        or page.sentence(before)
+        or page.labels(3, "heading", "node", "legend", "title", "other")
+    )
     return quoting("labels", " labeled", *others)
 
 
 def _axes(page: Page, opening: str) -> list[Clause]:
     """What is measured comes first. It is on the axis at the side, unless that one has categories."""
-    found = page.readable("axis", least=_AXIS)
+    found = [one for one in page.readable("axis", least=_AXIS) if one.whole >= _AXIS and one.text[0] != "("]
     up = [one for one in found if not one.line.size or one.line.box[3] < 0.2][:1]
+    if sum(not one.line.size and one.line.box[2] < _NEAR * 2 for one in page.blocks) > 1:
+        up = []  # It runs over two lines, or each panel has its own.
     across = [one for one in found if one.line.size and one.line.box[1] > 0.6][:1]
     named = [one for one in page.texts("tick") if sum(map(str.isalpha, one.text)) > 3]
     level = 2 * sum(one.line.box[3] < 0.75 and one.line.box[0] < 0.4 for one in named) > len(named) > 1

@@ -2,7 +2,7 @@
 
 from unicap.model.perception.text.layout import Block
 from unicap.model.writers.graphics.clauses import Clause, about, naming, quoting
-from unicap.model.writers.graphics.page import Page, is_short
+from unicap.model.writers.graphics.page import Page, is_short, titled
 
 # How its parts are brought in: straight after its form, and after a title or a subject.
 _PARTS = {
@@ -11,11 +11,12 @@ _PARTS = {
     "a flowchart": (" whose steps include", ", whose steps include"),
     "a sequence diagram": (" of the messages between", ", with messages between"),
     "a class diagram": (" relating", ", relating"),
+    "an entity-relationship diagram": (" of linked tables, with names such as", ", with names such as"),
     "a state diagram": (" of the transitions between", ", with transitions between"),
     "a tree diagram": (" of a hierarchy that includes", ", including"),
     "a network diagram": (" linking", ", linking"),
 }
-_MOST_PARTS = 5
+_MOST_PARTS, _FURTHER_PARTS = 5, 3
 _TOP = 0.15  # Of the picture.
 
 
@@ -26,14 +27,14 @@ def diagram(page: Page) -> list[Clause]:
         clauses += quoting("panels", ", with parts headed" if clauses else " with parts headed", *panels)
         if not is_short(panels):
             return clauses
-    elif title and not is_short(title) and title[0].text.isascii():
-        return quoting("title", " titled", *title)
+    elif title and not is_short(title) and title[0].text.isascii() and not page.is_full:
+        return titled(title, " titled", " labeled")
     elif title:
-        clauses += quoting("title", ", titled" if clauses else " titled", *title)
+        clauses += titled(title, *(f"{',' * bool(clauses)} {word}" for word in ("titled", "labeled")))
     else:
         top = [one for one in page.heading() if one.line.box[1] < _TOP and one.role != "node"]
-        clauses += quoting("heading", ", headed" if clauses else " headed", *top)
-    count = _MOST_PARTS - len(clauses)
+        clauses += quoting("heading", ", labeled" if clauses else " labeled", *top)
+    count = _MOST_PARTS + _FURTHER_PARTS * page.is_full - len(clauses)
     parts = page.labels(count, "node", besides=clauses)
     if page.form == "a class diagram":  # Its members are written small.
         parts = [
@@ -54,7 +55,9 @@ def diagram(page: Page) -> list[Clause]:
         )
     if not parts[1:]:
         return clauses + quoting(
-            "labels", " with the text", *page.texts("body", "heading", "node", besides=clauses)[:1]
+            "labels",
+            " with the text",
+            *(page.sentence(clauses) or page.texts("body", "heading", "node", besides=clauses)[:1]),
         )
     alone, after = _PARTS.get(page.form, _PARTS["a diagram"])
     chain = _chain(page, parts) if page.form == "a diagram" and not clauses else []

@@ -17,7 +17,8 @@ from unicap.model.perception.text.headline import (
     misread_letters,
 )
 from unicap.model.perception.text.layout import Block, Role, setting_of, trained_layout
-from unicap.model.writers.graphics.clauses import Clause, said
+from unicap.model.perception.text.spelling import seems_misread, unknown_share
+from unicap.model.writers.graphics.clauses import Clause, quoting, said
 
 # Chosen on the labelled pictures, out of fold: the least chance of a role, of two sorts of heading and of a
 # text's being whole, and what the reader's doubt costs a label.
@@ -25,7 +26,12 @@ LIKELY, _PANEL, _HEADING, _WHOLE, _READING_COST = 0.4, 0.55, 0.4, 0.6, 15
 _MISREAD, _MISREAD_PER_LETTER = 0.25, 0.028
 _SHORT_TITLE = 4  # Words. One with fewer seldom says enough.
 _EDGE_MARKS = regex.compile(r"^[\s*•·+–—-]+|[\s:*†①•·–—-]+$| /$")  # noqa: RUF001
-_BROKEN_OFF = regex.compile(r"(?i)(\.\.|…|,| (the|a|an|of|and|or|to|for|with|your|is|that))$")
+_BROKEN_OFF = regex.compile(
+    r"(?i)(\.\.|…|,| (the|a|an|of|and|or|to|for|with|your|is|that|by|in|on|at|as|like|from))$"
+)
+_MENU_BAR = regex.compile(r"[EF]ile +Edit\b")
+_PROSE = regex.compile(r"\p{L}(?:[\p{L}\p{P} ]*\d){0,4}[\p{L}\p{P} ]*")
+_SURE_TITLE, _MOST_COLUMNS = 0.7, 6
 _SENTENCE = regex.compile(r".{20,}?[.?!](?= |$)")
 
 
@@ -34,13 +40,15 @@ class Page:
     facts: Facts
     blocks: tuple[Block, ...]
     context: str  # Labels that it names are chosen first.
+    is_full: bool = False  # Its sentence is to go on after a title, and to name more labels.
 
     @classmethod
     def of(cls, facts: Facts, context: str) -> Self:
         found = trained_layout().blocks(facts.lines, setting_of(facts.view.kind))
-        return cls(
-            facts, tuple(_with_text(one, _EDGE_MARKS.sub("", one.text)) for one in found), context.lower()
+        blocks = (
+            _with_text(one, _EDGE_MARKS.sub("", one.text)) for one in found if not _MENU_BAR.match(one.text)
         )
+        return cls(facts, tuple(blocks), context.lower())
 
     @property
     def form(self) -> str:
@@ -77,6 +85,7 @@ class Page:
     ) -> list[Block]:
         """The best short texts, in the order of reading."""
         found = [one for one in self.texts(*roles, least=least, besides=besides) if is_label(one.line)]
+        found = [one for one in found if not _is_watermark(one)]
         largest = max((one.line.size for one in found), default=0) or 1
 
         def merit(block: Block) -> float:
@@ -92,6 +101,24 @@ class Page:
             sorted((one for one in found if one.whole >= _WHOLE), key=merit, reverse=True)[:count]
         )
 
+    def sentence(self, besides: Sequence[Clause]) -> list[Block]:
+        """Where nothing else tells, the run of ordinary words that says most; or none."""
+        found = [
+            one
+            for one in self.texts("title", least=0, besides=besides)
+            if not is_short([one]) and one.line.size
+        ]
+        prose = [one for one in found if one.whole >= _WHOLE and _PROSE.fullmatch(one.text)]
+        return sorted(prose, key=lambda one: -one.line.size * fullness(one) * (1 - unknown_share(one.text)))[
+            :1
+        ]
+
+    def header(self) -> list[Block]:
+        """The first row of a table that has three labels or more."""
+        found = [one for one in self.texts("item", "heading", least=LIKELY) if is_label(one.line)]
+        rows = ([one for one in found if _are_level(one, first)] for first in in_reading_order(found))
+        return in_reading_order(next((row for row in rows if row[2:]), []))[:_MOST_COLUMNS]
+
     def panels(self) -> list[Block]:
         """Headings of one size that stand side by side."""
         found = self.texts("title", "heading", least=_PANEL)
@@ -101,6 +128,12 @@ class Page:
 
 def chance(block: Block, *roles: Role) -> float:
     return sum(block.chances[role] for role in roles)
+
+
+def titled(title: Sequence[Block], opening: str, doubtful: str) -> list[Clause]:
+    """A text that may be no title is brought in by words that do not call it one."""
+    is_sure = all(one.chances["title"] >= _SURE_TITLE for one in title)
+    return quoting("title", opening if is_sure else doubtful, *title)
 
 
 def is_short(title: Sequence[Block]) -> bool:
@@ -125,12 +158,26 @@ def in_reading_order(blocks: Sequence[Block]) -> list[Block]:
 def _is_well_read(block: Block) -> bool:
     """A sentence is still understood with a letter that would spoil a word."""
     allowed = _MISREAD + _MISREAD_PER_LETTER * min(len(block.text), LONGEST_LABEL)
-    return is_quotable(block.line) and misread_letters(block.line) <= allowed
+    is_slip = len(block.text.split()) < _SHORT_TITLE and seems_misread(block.text)
+    return is_quotable(block.line) and misread_letters(block.line) <= allowed and not is_slip
+
+
+def _is_watermark(block: Block) -> bool:
+    return (
+        block.line.box[2] > 0.9
+        and block.line.box[1] > 0.8
+        and unknown_share(block.text) + (not block.text.replace(" ", "").isalpha()) >= 1
+    )
+
+
+def _are_level(one: Block, other: Block) -> bool:
+    return one.line.box[1] < (other.line.box[1] + other.line.box[3]) / 2 < one.line.box[3]
 
 
 def _are_peers(one: Block, other: Block) -> bool:
-    level = one.line.box[1] < (other.line.box[1] + other.line.box[3]) / 2 < one.line.box[3]
-    return level and min(one.line.size, other.line.size) > 0.8 * max(one.line.size, other.line.size)
+    return _are_level(one, other) and min(one.line.size, other.line.size) > 0.8 * max(
+        one.line.size, other.line.size
+    )
 
 
 def _is_broken_off(block: Block) -> bool:
