@@ -6,9 +6,9 @@ from dataclasses import replace
 from unicap.model.contract.draft import Draft
 from unicap.model.perception.logistic import Weights, chance
 
-# Fitted to the judge's verdicts on NNN photos' chosen captions, with the judge's chances out of fold.
-_TRUE: Weights = {"bias": -3.0, "before": 1.0, "score": 3.5}
-_USABLE: Weights = {"bias": -3.0, "before": 1.0, "score": 3.5}
+# Fitted to the judge's verdicts on 260 photos' chosen captions, with the judge's chances out of fold.
+_TRUE: Weights = {"bias": -1.18, "before": 0.87, "score": 1.15}
+_USABLE: Weights = {"bias": -1.47, "before": 0.99, "score": 1.33}
 
 
 def revised(draft: Draft, score: float) -> Draft:

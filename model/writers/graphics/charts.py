@@ -39,7 +39,8 @@ def chart(page: Page) -> list[Clause]:
 
 def _compared(page: Page, before: list[Clause], finding: list[Clause]) -> list[Clause]:
     is_titled = any(one.name == "title" for one in before)
-    if (series := page.labels(4, "legend", besides=before))[1:]:
+    is_one_series = bool(finding) and page.form == "a bar chart"
+    if not is_one_series and (series := page.labels(4, "legend", besides=before))[1:]:
         return naming("series", ", comparing" if is_titled else " for" if before else " comparing", *series)
     if (ticks := _categories(page, before + finding))[1:] and page.form not in ("a map", "a scatter plot"):
         return naming(

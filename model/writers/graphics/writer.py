@@ -72,6 +72,8 @@ def _sentences(facts: Facts, subject: Draft | None, context: str) -> Iterator[li
     best = max(variants(facts, subject, context), key=merit)
     yield from (best[:count] for count in range(len(best), 0, -1))
     for form in (_general_form(facts.view), "a graphic"):
+        if facts.view.kind == "chart":
+            yield [Clause("form", form), *best[1:]]
         bare = replace(facts, view=replace(facts.view, form=form), graphic=Graphic())
         clauses = _told(Page.of(bare, context), subject, context)
         yield from (clauses[:count] for count in range(len(clauses), 0, -1))
