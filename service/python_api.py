@@ -1,5 +1,6 @@
 """`unicap.Captioner` and `unicap.Client`: a backend's calls, for programs that have no event loop."""
 
+import asyncio
 import io
 import math
 import os
@@ -7,12 +8,12 @@ import threading
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import AbstractAsyncContextManager, ExitStack
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Self, TypeVar
 
-from anyio.from_thread import start_blocking_portal
+from anyio.from_thread import BlockingPortal
 from PIL import Image, ImageOps
 from pydantic import ValidationError
 
@@ -38,13 +39,13 @@ class _Calls:
     """Safe to share between threads, whose calls then share batches."""
 
     def __init__(self, backend: AbstractAsyncContextManager[Backend]) -> None:
-        with ExitStack() as opened:
-            self._portal = opened.enter_context(start_blocking_portal())
-            opened.callback(self._portal.call, self._portal.stop, True)  # It ends other threads' calls.
-            self._backend = opened.enter_context(self._portal.wrap_async_context_manager(backend))
-            self._opened, self._process = opened.pop_all(), os.getpid()
+        opened: Future[tuple[Backend, BlockingPortal]] = Future()
+        thread = threading.Thread(target=asyncio.run, args=(_serve(backend, opened),), daemon=True)
+        thread.start()
+        self._backend, self._portal = opened.result()
+        self._stop, self._process = partial(_stop, self._portal, thread), os.getpid()
         # The collector may run on one of the very threads that closing waits for.
-        self._open = weakref.finalize(self, threading.Thread(target=self._opened.close, daemon=True).start)
+        self._open = weakref.finalize(self, threading.Thread(target=self._stop, daemon=True).start)
         self._open.atexit = False  # By then no thread can be started, and ours end with the process.
 
     def caption(self, image: Picture, **options: Any) -> CaptionReply:
@@ -99,7 +100,7 @@ class _Calls:
 
     def close(self) -> None:
         if self._open.detach() and self._process == os.getpid():
-            self._opened.close()
+            self._stop()
 
     def __enter__(self) -> Self:
         return self
@@ -157,6 +158,25 @@ class Client(_Calls):
     def __init__(self, url: str, api_key: str | None = None, patience: float = 300) -> None:
         http = client.Client(url, api_key or os.environ.get("UNICAP_API_KEY"), Retry(patience, "patience"))
         super().__init__(remote_backend(http, None))
+
+
+async def _serve(
+    backend: AbstractAsyncContextManager[Backend], opened: Future[tuple[Backend, BlockingPortal]]
+) -> None:
+    """Not `start_blocking_portal`: one that is still open when the program ends waits for a dead thread."""
+    try:
+        async with backend as ready, BlockingPortal() as portal:
+            opened.set_result((ready, portal))
+            await portal.sleep_until_stopped()
+    except Exception as error:
+        if opened.done():
+            raise
+        opened.set_exception(error)
+
+
+def _stop(portal: BlockingPortal, thread: threading.Thread) -> None:
+    portal.call(portal.stop, True)  # It ends other threads' calls.
+    thread.join()
 
 
 def _read(image: Picture) -> bytes:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch.nn.functional as F
 from torch import Tensor
 
+from unicap.model.contract.arrays import Floats
+
 
 @dataclass(frozen=True)
 class ImageFeatures:
@@ -20,3 +22,8 @@ def pool_grid(grid: Tensor, side: int | None) -> Tensor:
         return grid
     square = grid.unflatten(1, (current, current)).permute(0, 3, 1, 2)
     return F.adaptive_avg_pool2d(square, side).flatten(2).transpose(1, 2)
+
+
+def as_array(tensor: Tensor) -> Floats:
+    """A copy. An event loop's thread that frees a view of a tensor while Python ends aborts the process."""
+    return tensor.cpu().numpy().copy()

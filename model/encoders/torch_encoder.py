@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from unicap.model.contract.arrays import Floats, Pixels
-from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.features import ImageFeatures, as_array
 from unicap.model.runtime.cuda_graphs import Recording, bucket
 from unicap.model.runtime.precision import convert_matrices, products_in
 
@@ -94,5 +94,4 @@ class TorchTextEncoder:
     def encode(self, texts: Sequence[str]) -> Floats:
         """Unit vectors, [texts, vector_width]."""
         with torch.inference_mode(), products_in(self._dtype, self._device):
-            vectors: Floats = self._tower(self._tokenize(texts).to(self._device)).cpu().numpy()
-        return vectors
+            return as_array(self._tower(self._tokenize(texts).to(self._device)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unicap.model.contract.arrays import Floats, Pixels
+from unicap.model.encoders.features import as_array
 from unicap.model.encoders.spec import ImageEncoder, TextEncoder
 from unicap.model.scoring.metric import ClipMetric, prompted
 from unicap.model.scoring.schema import MAX_TEXTS, Candidates, Score, Scores
@@ -36,7 +37,7 @@ class CaptionScorer:
 
     def see(self, pixels: Pixels) -> Floats:
         """The unit vectors of [pictures, size, size, 3]."""
-        return self.images.encode(pixels).vector.cpu().numpy()
+        return as_array(self.images.encode(pixels).vector)
 
     def _embed(self, texts: Sequence[str]) -> Floats:
         return self.texts.encode(prompted(texts)) if texts else np.zeros((0, 0), np.float32)

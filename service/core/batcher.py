@@ -1,5 +1,6 @@
 """Dynamic batching with no timer: a worker that falls free takes its share of whatever is waiting."""
 
+import atexit
 import math
 import os
 import sys
@@ -48,6 +49,7 @@ class Batcher(Generic[Item, Result]):
         ]
         for worker in self._workers:
             worker.start()
+        atexit.register(self.close)  # A thread that is still inside PyTorch when Python ends aborts it.
 
     def submit(self, item: Item) -> Future[Result]:
         future: Future[Result] = Future()
@@ -58,6 +60,7 @@ class Batcher(Generic[Item, Result]):
 
     def close(self, wait: bool = True) -> None:
         """Finish what is waiting, then stop."""
+        atexit.unregister(self.close)
         with self._changed:
             self._closed = True
             self._changed.notify_all()

@@ -86,5 +86,6 @@ def join_world(device: torch.device) -> Iterator[World]:
     dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)
     try:
         yield World(device, dist.get_rank(), dist.get_world_size(), joined=True)
+        dist.barrier()  # A process that ends while gloo's thread is freeing its last tensor is aborted.
     finally:
         dist.destroy_process_group()
