@@ -1,7 +1,7 @@
 """All that needs a tensor, for a batch: the encoder, recognition, the keywords and the decoder."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache
@@ -14,9 +14,9 @@ from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.errors import BundleError
 from unicap.model.contract.facts import Name
 from unicap.model.contract.guesses import Guess
-from unicap.model.contract.options import CHOSEN_AMONG, Options
+from unicap.model.contract.options import CHOSEN_AMONG, USUAL_TOKENS, Options
 from unicap.model.contract.sight import Decoding, Sight
-from unicap.model.encoders.features import ImageFeatures, pool_grid
+from unicap.model.encoders.features import ImageFeatures, as_array, pool_grid
 from unicap.model.encoders.spec import ImageEncoder
 from unicap.model.perception.keywords import KeywordIndex, Ranked
 from unicap.model.perception.lookalikes import told_by
@@ -29,6 +29,7 @@ from unicap.model.runtime.precision import convert_matrices
 from unicap.model.search.generator import Generator
 from unicap.model.text.avoiding import in_broader_terms, is_avoided, keeps
 from unicap.model.text.english import singular
+from unicap.model.writers.phrases import join_phrases, split_phrases
 from unicap.model.writers.voice import Voice
 
 
@@ -72,11 +73,11 @@ class Inference:
                 pool_grid(whole.grid, self.manifest.architecture.grid_side), whole.vector
             )
             evidence = recognizer.look(features) if recognizer else []
-            vectors, encoded = features.vector.cpu().numpy(), time.perf_counter()
+            vectors, encoded = as_array(features.vector), time.perf_counter()
             # With no stream, torch.cuda.stream would ask MPS for its device, which it cannot give.
             with torch.cuda.stream(self._stream) if self._stream else nullcontext(), self._load.counted():
                 ranked = self._index.ranked(vectors, max(count, KEYWORDS_WEIGHED))
-                retrieved, holdback = time.perf_counter(), None
+                retrieved, holdback, needed = time.perf_counter(), None, list(range(len(pixels)))
                 if recognizer:
                     plain = list(map(self.voice.is_plain, options))
                     ranked = [
@@ -85,11 +86,13 @@ class Inference:
                     ]
                     ranked = list(map(self._careful, ranked, options))
                     holdback = recognizer.holdback(evidence, [one.name for one in ranked], plain)
+                    lettered = recognizer.surely_lettered(evidence)
+                    needed = [row for row in needed if not (lettered[row] and self._is_usual(options[row]))]
                     options = [
                         _with_all_beams(one) if is_plain else one
                         for one, is_plain in zip(options, plain, strict=True)
                     ]
-                decodings = self._decode(features, ranked, options, holdback)
+                decodings = self._decode_some(needed, features, ranked, options, holdback)
         sights = [
             Sight(
                 decodings[row],
@@ -120,6 +123,35 @@ class Inference:
         found = lookalikes.keywords(tagger.plainer(found) if is_unclear else found, told_by(options))
         return Ranked([one.word for one in found], [one.score for one in found], isinstance(found[0], Name))
 
+    def _is_usual(self, options: Options) -> bool:
+        """With these, a graphic's own sentence always keeps to the options."""
+        is_default = self.voice.is_plain(options) and self.voice.style(options) == self.voice.styles[0]
+        return is_default and not (options.steers or options.beam_size or options.max_tokens < USUAL_TOKENS)
+
+    def _decode_some(
+        self,
+        rows: list[int],
+        features: ImageFeatures,
+        ranked: Sequence[Ranked],
+        options: Sequence[Options],
+        holdback: Tensor | None,
+    ) -> list[Decoding]:
+        if len(rows) == len(ranked):
+            return self._decode(features, ranked, options, holdback)
+        decodings = [
+            self.generator.undecoded(one.first(self.manifest.architecture.keywords)) for one in ranked
+        ]
+        if rows:
+            found = self._decode(
+                ImageFeatures(features.grid[rows], features.vector[rows]),
+                [ranked[row] for row in rows],
+                [options[row] for row in rows],
+                None if holdback is None else holdback[rows],
+            )
+            for row, decoding in zip(rows, found, strict=True):
+                decodings[row] = decoding
+        return decodings
+
     def _decode(
         self,
         features: ImageFeatures,
@@ -140,11 +172,18 @@ class Inference:
                 )
                 alone = ImageFeatures(features.grid[own], features.vector[own])
                 (free,) = self.generator.generate(alone, prompts[own], [laxer], holdback[own])
-                beams = (replace(beam, caption=in_broader_terms(beam.caption, terms)) for beam in free.beams)
+                beams = (replace(beam, caption=_broader(beam.caption, terms, one)) for beam in free.beams)
                 whole = (beam for beam in beams if keeps(beam.caption, one.prefix, one.keyword))
                 if allowed := tuple(beam for beam in whole if not is_avoided(beam.caption, one.avoid)):
                     decodings[row] = replace(decodings[row], beams=allowed)
         return decodings
+
+
+def _broader(caption: str, terms: Mapping[str, str], options: Options) -> str:
+    """A later phrase goes if the word stays in it, as in "at a bus stop"."""
+    first, *later = split_phrases(caption := in_broader_terms(caption, terms))
+    kept = [phrase for phrase in later if not is_avoided(phrase, options.avoid)]
+    return caption if kept == later else f"{join_phrases([first, *kept])}."
 
 
 def _with_all_beams(options: Options) -> Options:

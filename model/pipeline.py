@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from unicap.model.contract.arrays import Pixels
 from unicap.model.contract.draft import Draft
 from unicap.model.contract.errors import OptionError
-from unicap.model.contract.facts import Facts
-from unicap.model.contract.options import Options
+from unicap.model.contract.facts import SCENE_KINDS, Facts
+from unicap.model.contract.options import CHOSEN_AMONG, Options
 from unicap.model.contract.reply import Alternative, CaptionReply, TextLine
 from unicap.model.contract.sight import Sight
 from unicap.model.perception.perceiver import Perceiver
@@ -60,6 +60,13 @@ class Pipeline:
             if need or mode == "always":
                 lines = await read(need == "helps")
         facts = self._perceiver.facts(sight, lines, pixels, options.detailed) if sight.evidence else None
+        if facts and not sight.decoding.beams and facts.view.kind in (*SCENE_KINDS, "other"):
+            # It looked like a graphic, and the decoder passed it over.
+            sight = await see(
+                pixels,
+                options.model_copy(update={"beam_size": CHOSEN_AMONG, "n": max(options.n, CHOSEN_AMONG)}),
+            )
+            facts = self._perceiver.facts(sight, lines, pixels, options.detailed)
         beams = sight.decoding.beams
         if facts and self._voice.composes(options):
             beams = self._perceiver.lookalikes.beams(beams, options)

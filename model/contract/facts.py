@@ -10,6 +10,7 @@ from unicap.model.contract.reply import Keyword, Kind, Tag, TextLine
 from unicap.model.contract.things import Seen
 
 SCENE_KINDS = ("photo", "illustration")  # The decoder can describe these.
+LETTERED_KINDS = ("screenshot", "chart", "diagram", "document")
 BLANK_FORMS = ("a plain background", "random noise")
 
 

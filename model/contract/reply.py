@@ -34,6 +34,8 @@ class TextLine:
     confidence: Rounded
     # For finding the headline, and not sent: how large and bold the letters are. 0 if they run vertically.
     size: SkipJsonSchema[Annotated[float, Field(exclude=True)]] = 1.0
+    # Not sent either: at its worst place, the chance that a letter is wrong or was passed over.
+    doubt: SkipJsonSchema[Annotated[float, Field(exclude=True)]] = 0.0
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class Evidence:
 class Decoding:
     model: str
     style: str
-    beams: Sequence[Alternative]  # The decoder's distinct sentences, the best first.
+    beams: Sequence[Alternative]  # The decoder's distinct sentences, the best first. A graphic may have none.
     keywords: tuple[Keyword, ...]  # Those of its prompt.
     regions: tuple[Box, ...] = ()  # In the order that it took them.
 

@@ -13,11 +13,12 @@ from torch import Tensor, nn
 
 from unicap.model.bundle.folder import Bundle
 from unicap.model.contract.arrays import Floats
+from unicap.model.contract.facts import LETTERED_KINDS, SCENE_KINDS
 from unicap.model.contract.guesses import Guess
 from unicap.model.contract.later import Later
 from unicap.model.contract.sight import Entry, Evidence, as_matches
 from unicap.model.contract.things import Seen
-from unicap.model.encoders.features import ImageFeatures
+from unicap.model.encoders.features import ImageFeatures, as_array
 from unicap.model.network.packed import pack_linears
 from unicap.model.perception.context import own_phrases
 from unicap.model.perception.head import ThingsHead, from_stored
@@ -37,6 +38,7 @@ from unicap.model.perception.tags import Tagger
 from unicap.model.perception.thresholds import (
     FAME,
     LEAD_OVER_LIST,
+    LETTERED_LEAD,
     OBJECT_HOLDBACK,
     PARENT_HOLDBACK,
     WORD_HOLDBACK,
@@ -58,6 +60,10 @@ class Recognizer:
         prompts, listed = read_prompts(folder / "questions.toml"), read_names(folder / "names")
         self.tagger = Tagger(read_lineages(folder))
         photos = stored["prompts"][[question == "photo" for question, _, _ in prompts]]
+        self._lettered, self._pictorial = (
+            np.flatnonzero([question in kinds for question, _, _ in prompts])
+            for kinds in (LETTERED_KINDS, (*SCENE_KINDS, "other"))
+        )
         self._makers: list[Entry] = [
             (one.name, one.article, one.kind, one.group, "known") for one in makers(listed)
         ]
@@ -110,6 +116,12 @@ class Recognizer:
         )
         return list(map(Evidence, cosines, names, makers, chances, places, subjects, traits))
 
+    def surely_lettered(self, evidence: Sequence[Evidence]) -> list[bool]:
+        """For each picture, whether it is plainly of a kind that is captioned from its own text."""
+        cosines = np.stack([one.cosines for one in evidence])
+        leads = cosines[:, self._lettered].max(axis=1) - cosines[:, self._pictorial].max(axis=1)
+        return list(leads > LETTERED_LEAD)
+
     @torch.inference_mode()
     def measure(self, features: ImageFeatures) -> list[NDArray[Any]]:
         """Last come the best names' rows and scores and the best ordinary score, and the same for makers."""
@@ -124,7 +136,7 @@ class Recognizer:
             (goods, 2, [ordinary, unbranded]),
         ):
             found += [*reversed(scores.topk(count)), torch.cat(rivals, dim=1).amax(dim=1)]
-        return [one.cpu().numpy() for one in found]
+        return list(map(as_array, found))
 
     def with_naming_checked(self, ranked: Ranked, evidence: Evidence) -> Ranked:
         """A name stands only if the list of subjects agrees with it, or has nothing as good.

@@ -61,3 +61,7 @@ EXPECTED_COLOUR = 0.12  # The head's chance of the word.
 BLUE_SKY, PALE_SKY = 0.25, 0.375  # Of the picture's top.
 DARK, BRIGHT = 60, 175  # Mean levels.
 GREY_SPREAD = 10  # Between a pixel's channels.
+
+# With this lead over the prompts for scenes, a picture is not given to the decoder. Of the tuning pictures,
+# 95% of screenshots, charts, diagrams and documents have it, and 3% of the others, which are then seen twice.
+LETTERED_LEAD = 0.01

@@ -22,10 +22,9 @@ class Sessions:
         return results
 
 
-def open_session(model: Path | bytes, threads: int, keeps_memory: bool = True) -> Any:
-    """Its working memory is worth keeping unless that may once be very large."""
+def open_session(model: Path | bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
-    options.enable_mem_pattern, options.enable_cpu_mem_arena = False, keeps_memory
+    options.enable_mem_pattern = False
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Leave the cores to the next step.
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

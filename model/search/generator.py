@@ -111,6 +111,10 @@ class Generator:
         )
         return [self._decoding(*parts) for parts in zip(found, wordings, options, strict=True)]
 
+    def undecoded(self, keywords: Sequence[Keyword]) -> Decoding:
+        """With no beams, in the default style."""
+        return Decoding(self._manifest.name, self._manifest.styles[0], (), tuple(keywords))
+
     def search(
         self, grid: Tensor, vector: Tensor, prompt: Prompt, options: Sequence[Options]
     ) -> list[list[Hypothesis]]:

@@ -20,7 +20,7 @@ def write(
     facts: Facts | None, beams: Sequence[Alternative], options: Options, voice: Voice, judge: Judge
 ) -> Iterator[Draft]:
     """A draft for each candidate, the best first: the fullest way to say it that keeps to the options."""
-    drafts = [Draft(one.caption, one.confidence, decoded=one.caption) for one in beams]
+    drafts = [Draft(one.caption, one.confidence, decoded=one.caption) for one in beams] or [Draft("")]
     if facts is None:
         yield from drafts
         return

@@ -1,5 +1,7 @@
 """Sentences from lines, through the trained roles."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -35,6 +37,24 @@ def test_a_chart_with_no_title_is_about_its_axes(write):
     )
     lines = [upward("Rainfall (mm)"), *SCALE, *YEARS, at("Year", 0.53, 0.96)]
     assert write("a line chart", lines).text == "A line chart of Rainfall (mm) against Year."
+
+
+@pytest.mark.parametrize(
+    ("form", "side", "expected"),
+    [
+        ("a histogram", [upward("count")], "A histogram of the distribution of height."),
+        ("a density plot", [], "A density plot of the distribution of height."),
+        ("a scatter plot", [], "A scatter plot of values against height."),
+        (
+            "a scatter plot",
+            [replace(upward("weight"), box=(0, 0.43, 0.03, 0.53))],
+            "A scatter plot of weight against height.",
+        ),
+    ],
+)
+def test_a_chart_is_about_its_foot_where_its_side_tells_nothing(write, form, side, expected):
+    foot = [at(str(150 + 10 * step), 0.15 + 0.25 * step, 0.89, 11) for step in range(4)]
+    assert write(form, [*side, *SCALE, *foot, at("height", 0.53, 0.96)]).text == expected
 
 
 def test_the_tallest_bar_is_named_only_by_a_clear_label_right_under_it(write):

@@ -6,6 +6,7 @@ import pytest
 from unicap.model.contract.facts import Facts, Name, Subject, View
 from unicap.model.contract.guesses import Guess, Guesses, Trait
 from unicap.model.contract.reply import Keyword
+from unicap.model.text.noun_phrases import stems
 from unicap.model.writers.decoder.number import renumbered
 from unicap.model.writers.decoder.phrasing import Phrasing
 from unicap.model.writers.decoder.signs import PhotoSigns
@@ -101,6 +102,17 @@ def test_a_word_that_the_bundles_owner_added_is_said(drafts, photo):
 def test_a_name_in_the_context_is_said_only_if_it_fits(drafts, photo, score, is_said):
     facts = photo("a temple", "building", "gold", label=Guess("Kinkakuji", "", score, "context"))
     assert drafts(facts, "A lard.")[0].text.endswith(" (Kinkakuji).") == is_said
+
+
+@pytest.mark.parametrize(("score", "is_said"), [(0.15, True), (0.11, False)])
+def test_the_contexts_own_phrase_is_said_if_it_fits_better_than_any_listed(drafts, photo, score, is_said):
+    facts = photo(
+        "a pot pie",
+        "food",
+        named=(Guess("a winter chicken pie", "food", score, "context"),),
+        told=frozenset(stems("winter chicken pie")),
+    )
+    assert ("winter chicken pie" in drafts(facts, "A pie.")[0].text) == is_said
 
 
 def test_the_fit_finds_the_sign_that_matters():

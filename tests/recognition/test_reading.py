@@ -10,8 +10,8 @@ from tests.recognition.drawings import bar_chart, sign_in_page, write
 from unicap.model.contract.reply import TextLine
 from unicap.model.perception.text.headline import blocks, headline, labels
 from unicap.model.perception.text.layout import trained_layout
-from unicap.model.perception.text.networks import without_subnormals
-from unicap.model.perception.text.reader import TextReader
+from unicap.model.perception.text.networks import without_subnormals, worst_doubt
+from unicap.model.perception.text.reader import TextReader, whole_columns
 from unicap.model.perception.text.spelling import seems_misread
 
 
@@ -49,6 +49,31 @@ def test_text_that_runs_up_or_down_is_read_and_is_no_headline(read, angle):
     write(ImageDraw.Draw(image := Image.new("RGB", (400, 200), "white")), (40, 80), "Yearly rainfall", 36)
     lines = read(image.rotate(angle, expand=True))
     assert ([one.text for one in lines], headline(lines)) == (["Yearly rainfall"], None)
+
+
+def box(left, top, right, bottom):
+    return [[left, top], [right, top], [right, bottom], [left, bottom]]
+
+
+def test_only_the_touching_pieces_of_a_vertical_line_are_made_one():
+    apart = [box(10, 300, 30, 360), box(40, 100, 60, 200), box(100, 10, 200, 30), box(100, 31, 200, 51)]
+    pieces = [box(10, 95, 30, 150), box(11, 50, 31, 100), box(10, 153, 30, 220)]
+    found = whole_columns(np.array(pieces + apart, np.float32))
+    assert sorted(found.tolist()) == sorted([*apart, box(10, 50, 31, 220)])
+
+
+@pytest.mark.parametrize(
+    ("middle", "doubt"),
+    [
+        ([0.6, 0.4, 0, 0, 0], 0),  # The first letter lasts a place longer.
+        ([0.4, 0.6, 0, 0, 0], 0),
+        ([0.6, 0, 0, 0, 0.4], 0),  # A space.
+        ([0.6, 0, 0, 0.4, 0], 0.4),  # A letter may have been passed over.
+        ([0.3, 0, 0, 0.7, 0], 0.3),  # It may not be there.
+    ],
+)
+def test_a_lines_doubt_is_the_chance_of_another_spelling(middle, doubt):
+    assert worst_doubt(np.array([[0, 1, 0, 0, 0], middle, [0, 0, 1, 0, 0]])) == pytest.approx(doubt)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1600, 1), (2, 1600), (300, 200)])

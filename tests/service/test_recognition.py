@@ -37,6 +37,22 @@ def test_a_chart_is_called_that_and_its_title_is_quoted(ask):
     assert reply["review"] is False
 
 
+def test_passing_graphics_over_in_the_decoder_changes_no_caption(ask, photos):
+    pictures = [CHART, photos[0], PAGE, photos[1]] * 2
+    with ThreadPoolExecutor(len(pictures)) as pool:
+        together = [reply["caption"] for reply in pool.map(ask, pictures)]
+    assert together == [ask(picture)["caption"] for picture in pictures]
+    for graphic in (CHART, PAGE):
+        assert ask(graphic) == ask(graphic, beam_size=4)
+
+
+def test_a_photo_that_was_taken_for_a_graphic_is_decoded_after_all(monkeypatch, photos):
+    with unicap.Captioner() as captioner:
+        usual = captioner.caption(photos[0], n=2)
+        monkeypatch.setattr("unicap.model.perception.recognizer.LETTERED_LEAD", -1)
+        assert captioner.caption(photos[0], n=2) == usual
+
+
 def test_a_page_is_a_screenshot_with_its_heading(ask):
     reply = ask(PAGE)
     assert reply["kind"] == "screenshot"

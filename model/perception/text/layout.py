@@ -128,6 +128,7 @@ def joined(lines: Sequence[TextLine]) -> TextLine:
         union([line.box for line in lines]),
         min(line.confidence for line in lines),
         statistics.fmean(line.size for line in lines),
+        max(line.doubt for line in lines),
     )
 
 

@@ -1,17 +1,24 @@
 """PaddleOCR's two networks, from RapidOCR's package: one finds lines, and the other reads one."""
 
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unicap.model.contract.arrays import Floats, Pixels
 
 _HEIGHT, _LEAST_WIDTH = 48, 96  # Of a line as the recogniser takes it.
+_MOST_PIXELS_KEPT = 600_000  # The finder gives its working memory back after more, as in a long page.
+
+
+class Reading(NamedTuple):
+    confidence: float  # The mean chance of its letters.
+    text: str
+    doubt: float
 
 
 class TextNetworks:
-    """Pictures are blue first. `recognise` keeps to the calling thread, and several may call it at once."""
+    """`recognise` keeps to the calling thread, and several may call it at once."""
 
     def __init__(self, threads: int) -> None:
         from rapidocr.ch_ppocr_det.utils import DBPostProcess
@@ -23,11 +30,15 @@ class TextNetworks:
 
     def find(self, picture: Pixels) -> Floats:
         """Each line's corners, clockwise from the top left: [lines, 4, 2]. The sides are multiples of 32."""
-        (chances,) = self._finder.run(None, {"x": _as_input(picture)})
+        from onnxruntime import RunOptions
+
+        options = RunOptions()
+        if picture.shape[0] * picture.shape[1] > _MOST_PIXELS_KEPT:
+            options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        (chances,) = self._finder.run(None, {"x": _as_input(picture)}, options)
         return np.asarray(self._boxes(chances, picture.shape[:2])[0], np.float32).reshape(-1, 4, 2)
 
-    def recognise(self, strip: Pixels) -> tuple[float, str]:
-        """The mean chance of its letters, and the text."""
+    def recognise(self, strip: Pixels) -> Reading:
         import cv2
 
         width = max(1, int(_HEIGHT * strip.shape[1] / strip.shape[0]))
@@ -36,12 +47,28 @@ class TextNetworks:
         (chances,) = self._recogniser.run(None, {"x": padded})[0]
         best = chances.argmax(axis=1)
         places = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0))  # 0 parts two like letters.
-        text = " ".join("".join(self._letters[letter] for letter in best[places]).split())
-        return (round(float(chances[places, best[places]].mean()), 5), text) if text else (0, "")
+        if not (text := " ".join("".join(self._letters[letter] for letter in best[places]).split())):
+            return Reading(0, "", 1)
+        return Reading(round(float(chances[places, best[places]].mean()), 5), text, worst_doubt(chances))
+
+
+def worst_doubt(chances: Floats) -> float:
+    """Of [places, letters], from no letter to a space: the greatest chance at a place of another spelling.
+
+    It is the same if a letter takes up one place more or fewer. A space more spoils no word.
+    """
+    best, places = chances.argmax(axis=1), np.arange(len(chances))
+    before, after, space = np.r_[0, best[:-1]], np.r_[best[1:], 0], chances.shape[1] - 1
+    shrunk = np.where((before == best) | (after == best), 0, best)
+    rivals = np.where(best > 0, [shrunk, best], [before, after])
+    harmless = np.sort(np.vstack([best, rivals, np.full_like(best, space)]), axis=0)
+    same = (chances[places, harmless] * (np.diff(harmless, axis=0, prepend=-1) != 0)).sum(axis=0)
+    return round(max(1 - float(same.min()), 0), 4)
 
 
 def _as_input(picture: Pixels) -> Floats:
-    scaled: Floats = picture.transpose(2, 0, 1)[None].astype(np.float32, order="C") / 127.5 - 1
+    """Blue first, from -1 to 1."""
+    scaled: Floats = picture.transpose(2, 0, 1)[None, ::-1].astype(np.float32, order="C") / 127.5 - 1
     return scaled
 
 
@@ -60,4 +87,4 @@ def _open(network: str, threads: int) -> Any:
         if stored.data_type == onnx.TensorProto.FLOAT:
             weights = without_subnormals(onnx.numpy_helper.to_array(stored))
             stored.CopyFrom(onnx.numpy_helper.from_array(weights, stored.name))
-    return open_session(model.SerializeToString(), threads, keeps_memory=False)
+    return open_session(model.SerializeToString(), threads)

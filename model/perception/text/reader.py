@@ -1,5 +1,6 @@
 """Reading a picture's text: which lines, at what size, and which way up."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +28,7 @@ _LONGEST_LINE = 60
 # A long page is searched at about the scale of one screen of it, from its start, for this many pixels.
 _TALL_WIDTH, _WIDE_HEIGHT, _LONG_PIXELS = 608, 416, 1_350_000
 _SIDEWAYS_LINES, _SIDEWAYS_SHARE = 3, 0.8  # Fewer vertical lines, or less of the text, are labels or spines.
+_PIECES = 0.4  # Of its width: how far the pieces of one vertical line may be out of line, or apart.
 _VOTERS = 3  # The longest lines decide whether a page is upside down.
 _SURE, _CLEARLY_BETTER = 0.9, 0.08
 
@@ -37,6 +39,7 @@ class _Found:
     strip: Strip
     confidence: float
     text: str
+    doubt: float
     flipped: bool  # A vertical line that runs downward.
 
 
@@ -66,7 +69,8 @@ class TextReader:
                 edges = (np.array([one.corners.min(0), one.corners.max(0)]) / size).clip(0, 1)
                 x0, y0, x1, y1 = (round(float(edge), 4) for edge in edges.flat)
                 line = (one.text, (x0, y0, x1, y1), one.confidence, one.strip.letter_size(one.text))
-                lines.append(TextLine(*line) if frame == Frame() else FramedLine(*line, frame))
+                own = TextLine if frame == Frame() else partial(FramedLine, frame=frame)
+                lines.append(own(*line, one.doubt))
         return tuple(lines)
 
     def _read_turned(self, picture: Pixels, turns: int) -> tuple[list[_Found], Frame, tuple[int, int]]:
@@ -74,13 +78,16 @@ class TextReader:
         picture = np.rot90(picture, turns)
         width, height, scale = _searched_part(picture.shape[1], picture.shape[0])
         frame = Frame(turns, width / picture.shape[1], height / picture.shape[0])
-        blue_first = np.ascontiguousarray(picture[:height, :width, ::-1])
-        boxes = self._find(blue_first, scale)
+        part = np.ascontiguousarray(picture[:height, :width])
+        boxes = self._find(part, scale)
         # A line that the frame cuts through would be misquoted.
         cut = np.where([frame.width < 1, frame.height < 1], np.array([width, height]) - 8 / scale, np.inf)
         chosen = _tallest(boxes[(boxes < cut).all(axis=(1, 2))])
         with ThreadPoolExecutor(self._threads) as pool:  # A line is too small to share among threads.
-            return list(pool.map(partial(self._read_line, blue_first), chosen)), frame, (width, height)
+            longest_first = np.argsort(-_lengths(chosen), kind="stable")  # So that the threads end together.
+            read = list(pool.map(partial(self._read_line, part), chosen[longest_first]))
+            found = [read[at] for at in np.argsort(longest_first)]
+        return found, frame, (width, height)
 
     def _read_line(self, picture: Pixels, corners: Floats) -> _Found:
         strip = cut_strip(picture, corners)
@@ -103,8 +110,9 @@ class TextReader:
         voters = sorted(level, key=lambda one: -one.strip.length / one.strip.ink_height)[:_VOTERS]
         if not voters or (upright := np.mean([one.confidence for one in voters])) > 1 - _CLEARLY_BETTER:
             return 0
-        inverted = np.mean([self.load().recognise(one.strip.pixels[::-1, ::-1])[0] for one in voters])
-        return 2 if inverted >= max(_SURE, upright + _CLEARLY_BETTER) else 0
+        spare = len(voters) * (1 - max(_SURE, upright + _CLEARLY_BETTER))
+        doubts = (1 - self.load().recognise(one.strip.pixels[::-1, ::-1]).confidence for one in voters)
+        return 2 if all(total <= spare for total in itertools.accumulate(doubts)) else 0
 
     def _find(self, picture: Pixels, scale: float) -> Floats:
         """Each line's corners, clockwise from the top left: [lines, 4, 2]. Row by row."""
@@ -113,6 +121,7 @@ class TextReader:
         small = np.asarray(Image.fromarray(picture).resize(tuple(scaled), Image.Resampling.BILINEAR))
         right, bottom = -scaled % _STRIDE
         boxes = self.load().find(np.pad(small, ((0, bottom), (0, right), (0, 0)), "edge"))
+        boxes = whole_columns(boxes)
         boxes = boxes[np.argsort(boxes[:, 0, 1], kind="stable")]
         rows = np.cumsum(np.diff(boxes[:, 0, 1], prepend=0) >= _ROW_GAP)
         return np.asarray(boxes[np.lexsort((boxes[:, 0, 0], rows))] * (size / scaled), np.float32)
@@ -128,14 +137,44 @@ def _searched_part(width: int, height: int) -> tuple[int, int, float]:
     return min(width, length), min(height, length), scale
 
 
+def whole_columns(boxes: Floats) -> Floats:
+    """The finder breaks a vertical line at a space. Pieces that touch end to end are made one."""
+    edges = np.hstack([boxes.min(axis=1), boxes.max(axis=1)])
+    kept, columns = [], list[Floats]()
+    for at in np.argsort(edges[:, 1], kind="stable"):
+        left, top, right, bottom = piece = edges[at]
+        near = _PIECES * (right - left)
+        if bottom - top < 1.5 * (right - left) or abs(boxes[at, 0, 0] - boxes[at, 3, 0]) > near:
+            kept.append(boxes[at])
+            continue
+        for column in columns:
+            if max(abs(column[0] - left), abs(column[2] - right), top - column[3]) < near:
+                column[:2], column[2:] = np.minimum(column, piece)[:2], np.maximum(column, piece)[2:]
+                break
+        else:
+            columns.append(piece)
+    corners = [column[[[0, 1], [2, 1], [2, 3], [0, 3]]] for column in columns]
+    return np.array([*kept, *corners], np.float32).reshape(-1, 4, 2)
+
+
 def _letters(found: list[_Found]) -> int:
     return sum(len(one.text) for one in found)
 
 
+def _sides(boxes: Floats) -> Floats:
+    """[lines, 2], the shorter first."""
+    sides: Floats = np.sort(np.linalg.norm(boxes[:, [1, 3]] - boxes[:, :1], axis=2), axis=1).clip(min=1)
+    return sides
+
+
+def _lengths(boxes: Floats) -> Floats:
+    """In each line's own heights."""
+    return _sides(boxes)[:, 1] / _sides(boxes)[:, 0]
+
+
 def _tallest(boxes: Floats) -> Floats:
     """Those that fit in the budget, in their own order."""
-    sides = np.sort(np.linalg.norm(boxes[:, [1, 3]] - boxes[:, :1], axis=2), axis=1).clip(min=1)
-    heights, lengths = sides[:, 0], sides[:, 1] / sides[:, 0]
+    heights, lengths = _sides(boxes)[:, 0], _lengths(boxes)
     # Among lines of about one size, a heading is likelier to be near the top.
     tops = boxes[:, :, 1].min(axis=1)
     order = np.argsort(-heights * (1 - 0.3 * tops / tops.max(initial=1)), kind="stable")

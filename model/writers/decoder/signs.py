@@ -34,8 +34,9 @@ class PhotoSigns:
         # How far a keyword that leads the other keywords is ahead of the list too, whose words are commoner.
         lead = (facts.keywords[0].score - self._best) / _TEMPERATURE if facts.subject else 0
         self.keyword_lead = min(max(lead, -3), 3)
+        own = (one for one in guesses.named if one.source == "context" and one.score > self._best)
         nouns = _shares_of(
-            (parse(one.phrase).noun, one.score) for one in guesses.nearest if one.group != "people"
+            (parse(one.phrase).noun, one.score) for one in (*guesses.nearest, *own) if one.group != "people"
         )
         words = _shares_of((one.word, one.score) for one in facts.keywords)
         self._names = [
@@ -126,7 +127,7 @@ class PhotoSigns:
         }
 
     def naming(self, text: str) -> float:
-        """From 0 to 2, the chances of the listed nouns and of the keywords that it holds whole."""
+        """From 0 to 2, the chances of the guesses' nouns and of the keywords that it holds whole."""
         spaced = f" {' '.join(stems(text))} "
         return sum(share for name, share in self._names if name in spaced)
 

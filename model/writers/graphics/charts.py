@@ -11,6 +11,8 @@ from unicap.model.writers.graphics.page import Page, is_short, titled
 _YEAR = re.compile(r"\b(?:1[89]|20)\d\d\b")
 _NUMBER = re.compile(r"[$€£]?(-?\d[\d,]*\.?\d*)%?")
 _TITLE, _AXIS, _WHOLE = 0.5, 0.5, 0.8  # Least chances, chosen on the labelled pictures, out of fold.
+_DISTRIBUTIONS = ("a histogram", "a density plot", "a ridgeline plot")
+_TALLIES = ("count", "density", "frequency")
 _NEAR = 0.08  # Of the picture: how far a label may stand from its bar or its swatch.
 
 
@@ -22,8 +24,8 @@ def chart(page: Page) -> list[Clause]:
     is_map = page.form == "a map"
     clauses = about(graphic.topic("place"), " of") if is_map else []
     if (panels := page.panels()) and all(one in panels for one in title):
-        clauses += about(graphic.topic("chart"), " of")
-        return clauses + quoting("panels", " in panels titled", *panels)
+        clauses += (page.is_full and _axes(page, " of")) or about(graphic.topic("chart"), " of")
+        return clauses + quoting("panels", "," * (len(clauses) > 1) + " in panels titled", *panels)
     clauses += [] if is_map or title else _axes(page, " of") or about(graphic.topic("chart"), " of")
     clauses += titled(title, " titled", " labeled")
     if title and is_short(title):
@@ -31,7 +33,7 @@ def chart(page: Page) -> list[Clause]:
         clauses += quoting("heading", ", with the words", *below)
     if title and not clauses[1:] and (page.is_full or is_short(title)):
         clauses += _axes(page, ", showing") or about(graphic.topic("chart"), ", showing")
-    if page.is_full or not title:
+    if (page.is_full and not finding) or not title:
         clauses += _compared(page, clauses, finding)
         clauses += [] if any(one.name == "scale" for one in clauses) else _years(page)
     return clauses + finding
@@ -60,16 +62,22 @@ def _axes(page: Page, opening: str) -> list[Clause]:
     """What is measured comes first. It is on the axis at the side, unless that one has categories."""
     found = [one for one in page.readable("axis", least=_AXIS) if one.whole >= _AXIS and one.text[0] != "("]
     up = [one for one in found if not one.line.size or one.line.box[3] < 0.2][:1]
-    if sum(not one.line.size and one.line.box[2] < _NEAR * 2 for one in page.blocks) > 1:
+    beside = {
+        one.text
+        for one in page.blocks
+        if not one.line.size and one.line.box[2] < _NEAR * 2 and one.role == "axis"
+    }
+    if len(beside) > 1:
         up = []  # It runs over two lines, or each panel has its own.
     across = [one for one in found if one.line.size and one.line.box[1] > 0.6][:1]
     named = [one for one in page.texts("tick") if sum(map(str.isalpha, one.text)) > 3]
     level = 2 * sum(one.line.box[3] < 0.75 and one.line.box[0] < 0.4 for one in named) > len(named) > 1
     measure, scale = (across, up) if level else (up, across)
+    is_tally = all(one.text.lower() in _TALLIES for one in measure) and bool(measure)
+    if scale and (page.form in _DISTRIBUTIONS or (is_tally and page.form == "a chart")):
+        return naming("measure", f"{opening} the distribution of", *scale)
     if not measure:
-        return []
-    if page.form == "a histogram" and scale:
-        return naming("measure", opening, *scale)
+        return [] if level else naming("scale", f"{opening} values against", *scale)
     word = " by" if level or page.form in ("a bar chart", "a box plot") else " against"
     scale = [one for one in scale if is_label(one.line) or not level]
     return naming("measure", opening, *measure) + naming("scale", word, *scale)

@@ -23,7 +23,7 @@ from unicap.model.writers.graphics.clauses import Clause, quoting, said
 # Chosen on the labelled pictures, out of fold: the least chance of a role, of two sorts of heading and of a
 # text's being whole, and what the reader's doubt costs a label.
 LIKELY, _PANEL, _HEADING, _WHOLE, _READING_COST = 0.4, 0.55, 0.4, 0.6, 15
-_MISREAD, _MISREAD_PER_LETTER = 0.25, 0.028
+_MISREAD, _MISREAD_PER_LETTER, _DOUBT_IN_LABEL = 0.25, 0.028, 0.3
 _SHORT_TITLE = 4  # Words. One with fewer seldom says enough.
 _EDGE_MARKS = regex.compile(r"^[\s*•·+–—-]+|[\s:*†①•·–—-]+$| /$")  # noqa: RUF001
 _BROKEN_OFF = regex.compile(
@@ -85,7 +85,7 @@ class Page:
     ) -> list[Block]:
         """The best short texts, in the order of reading."""
         found = [one for one in self.texts(*roles, least=least, besides=besides) if is_label(one.line)]
-        found = [one for one in found if not _is_watermark(one)]
+        found = [one for one in found if one.line.doubt <= _DOUBT_IN_LABEL and not _is_watermark(one)]
         largest = max((one.line.size for one in found), default=0) or 1
 
         def merit(block: Block) -> float:
@@ -186,7 +186,7 @@ def _is_broken_off(block: Block) -> bool:
     cut = (left < 0.004 and block.text[0].islower()) or (
         right > 0.996 and block.text[-1].isalpha() and left > 0.5
     )
-    return cut or bool(_BROKEN_OFF.search(block.text))
+    return bool((cut and block.line.size) or _BROKEN_OFF.search(block.text))
 
 
 def _shortened(block: Block) -> Block:

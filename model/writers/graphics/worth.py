@@ -50,6 +50,7 @@ def signs_of(clauses: Sequence[Clause], facts: Facts, subject: Draft | None) -> 
         "texts": len(blocks) / 4,
         "words": math.log1p(sum(len(one.text.split()) for one in blocks)) / 2,
         "reading_doubt": max((misread_letters(one.line) for one in blocks), default=0),
+        "letter_doubt": 2 * max((one.line.doubt for one in blocks), default=0),
         "joining_doubt": 2 * max((1 - one.whole for one in blocks), default=0),
         "role_doubt": max((1 - one.chances[one.role] for one in blocks), default=0),
         "title_chance": max((one.chances["title"] for one in titles), default=0),
