@@ -158,10 +158,10 @@ def test_one_that_is_collected_on_its_own_thread_ends_that_thread(server):
 @pytest.mark.parametrize("ending", ["", "if os.fork(): os.wait()"])
 def test_a_program_that_never_closes_it_still_ends(server, tmp_path, made, ending):
     Image.effect_mandelbrot((320, 240), (-2, -1, 1, 1), 50).save(tmp_path / "a.png")
-    program = (
-        f"import os, sys, unicap\nkept = unicap.{made}\nkept.caption('a.png', style='humorous')\n{ending}"
+    program = f"import os, sys, unicap\nkept = unicap.{made}\nkept.caption('a.png', style='web-collected')\n"
+    subprocess.run(
+        [sys.executable, "-c", program + ending, server.url], cwd=tmp_path, timeout=300, check=True
     )
-    subprocess.run([sys.executable, "-c", program, server.url], cwd=tmp_path, timeout=300, check=True)
 
 
 def test_a_forked_process_is_told_to_make_its_own(api, monkeypatch):

@@ -1,12 +1,14 @@
 """A real Triton server on loopback ports, which a test can kill and start again."""
 
+import itertools
 import os
+import random
 import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
@@ -37,6 +39,14 @@ def eventually(attempt, errors, seconds=60):
             time.sleep(0.05)
 
 
+def _free_ports():
+    """Below those that the system hands out, which another test could take before Triton starts."""
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 100):
+        with suppress(OSError):
+            socket.create_server(("127.0.0.1", port)).close()
+            yield port
+
+
 class TritonServer:
     """`with TritonServer(repository) as server` starts it and kills it. `url` is its gRPC address.
 
@@ -46,9 +56,7 @@ class TritonServer:
     def __init__(self, repository, *arguments):
         self.repository = repository
         self._program, self._arguments = find_tritonserver(), arguments
-        with ExitStack() as held:
-            listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
-            self.http_port, self.grpc_port, self.metrics_port = (s.getsockname()[1] for s in listeners)
+        self.http_port, self.grpc_port, self.metrics_port = itertools.islice(_free_ports(), 3)
         self.url = f"127.0.0.1:{self.grpc_port}"
         self._memory_prefix = f"unicap-test-{self.grpc_port}-"
         self._process = None
