@@ -1,8 +1,8 @@
 """Every bar and weight that the writers use, with how it was set."""
 
 # Under this chance of being fit to publish, a draft is marked for review. By the verdicts, with each
-# repository left out of the fit, 39% of pictures pass, and 79% of those photos and 71% of those graphics
-# could be published.
+# repository left out of the fit, 79% of the photos' captions that pass and 71% of the graphics' could be
+# published.
 USABLE = 0.72
 GRAPHIC_ERROR_COST = 0.7  # Of a false caption, where a thin one costs nothing and one fit to publish earns 1.
 
