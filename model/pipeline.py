@@ -109,7 +109,8 @@ class Pipeline:
         caption, details = (
             describe_in_detail(best, facts, options) if facts and facts.colours else (best.text, None)
         )
-        caption, tags = framed(frame, caption, options), facts.tags if facts else ()
+        spelt = _spelt(sight, facts) if frame else []
+        caption, tags = framed(frame, caption, options, spelt), facts.tags if facts else ()
         if opinion.draft:  # The fast captions become its alternatives, if they answer the same request.
             best, others = opinion.draft, [] if asked.needs_writer else drafts[: options.n - 1]
             caption, details = best.text, None
@@ -119,7 +120,7 @@ class Pipeline:
             confidence=best.confidence,
             keywords=sight.decoding.keywords,
             alternatives=tuple(
-                Alternative(framed(frame, one.text, options), one.confidence) for one in others
+                Alternative(framed(frame, one.text, options, spelt), one.confidence) for one in others
             ),
             model=sight.decoding.model,
             regions=sight.decoding.regions,
@@ -136,6 +137,15 @@ class Pipeline:
             details=details,
             vector_bytes=None if sight.vector is None else sight.vector.tobytes(),
         )
+
+
+def _spelt(sight: Sight, facts: Facts | None) -> list[str]:
+    """All that a caption may begin with whose capital is its own."""
+    spelt = [one.word for one in sight.decoding.keywords]
+    if facts:
+        spelt += [one.phrase for one in (*facts.guesses.nearest, *facts.guesses.named)]
+        spelt += [facts.name.name.name] if facts.name else []
+    return spelt
 
 
 def _is_doubtful(draft: Draft) -> bool:

@@ -26,3 +26,10 @@ GENDERED = (
     *(word for words in (*COUNTERPARTS.values(), _OTHERS) for word in words.split()),
     *(f"{noun} and {a}{noun}" for noun in ("person", "people", "child", "children") for a in ("", "a ")),
 )
+
+_NEUTRAL = {word: neutral for neutral, words in COUNTERPARTS.items() for word in words.split()}
+
+
+def in_neutral_words(phrase: str) -> str:
+    """For the project's own phrases, in lower case. A name, as in "Spider-Man", stays."""
+    return " ".join(_NEUTRAL.get(word, word) for word in phrase.split())

@@ -26,18 +26,20 @@ def write(
         return
     signs, view = PhotoSigns(facts, [one.text for one in drafts]), facts.view
     is_scene, dictated = view.kind in SCENE_KINDS, bool(options.prefix or options.keyword)
+    # With dictated words the decoder's sentence is no noun phrase, so it is all of the caption or none of it.
+    is_wordless = view.kind == "illustration" and not (facts.lines or facts.graphic.topic("meme"))
     if is_scene and voice.composes(options):
         drafts = scene_drafts(drafts, facts, signs, judge, options, voice.is_plain(options))
     for draft in drafts:
         if view.is_blank and voice.is_plain(options) and not dictated:  # The decoder knows their colours.
             yield replace(draft, decoded="", reliability=view.chance)
-        elif view.is_blank or not voice.composes(options) or (dictated and view.kind == "illustration"):
+        elif view.is_blank or not voice.composes(options) or (dictated and is_wordless):
             yield _as_decoded(draft, facts, signs, judge)
         else:
             ways = (
                 photo_ways(draft, facts, signs, judge, options)
                 if view.kind == "photo"
-                else graphic_ways(facts, drawn_subject(draft, facts), options)
+                else graphic_ways(facts, None if dictated else drawn_subject(draft, facts), options)
             )
             if (chosen := next((way for way in ways if fits(_written(way, options), options)), None)) is None:
                 yield _as_decoded(draft, facts, signs, judge)

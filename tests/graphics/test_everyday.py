@@ -1,5 +1,8 @@
 """Real graphics, through the starter and the reader."""
 
+import json
+import re
+
 import pytest
 
 import unicap
@@ -9,6 +12,13 @@ import unicap
 def captioner(shared_data):
     with unicap.Captioner() as loaded:
         yield loaded
+
+
+def test_no_chart_says_one_of_its_texts_twice(captioner, shared_data):
+    truth = json.loads((shared_data / "everyday" / "truth.json").read_text("utf-8"))
+    charts = [shared_data / "everyday" / one["file_name"] for one in truth if one["group"] == "chart"]
+    for reply in captioner.caption_many(charts):
+        assert all(reply.caption.count(text) == 1 for text in re.findall('"([^"]+)"', reply.caption))
 
 
 @pytest.mark.parametrize(

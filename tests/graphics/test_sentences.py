@@ -10,6 +10,8 @@ from tests.graphics.lines import COUNTRIES, NODES, SCALE, YEARS, at, upward
 from unicap.model.contract.graphic import Graphic, Marks, Topic
 from unicap.model.perception.forms import read_forms
 from unicap.model.perception.text.layout import trained_layout
+from unicap.model.perception.topics import read_topics
+from unicap.model.text.gender import GENDERED
 from unicap.model.text.secrets import holds_secret
 from unicap.model.writers.thresholds import USABLE
 
@@ -118,6 +120,21 @@ def test_a_meme_has_both_its_texts_if_there_is_room(write):
         == 'A meme of a wolf, with the text "TESTS CODE" and "IN PRODUCTION".'
     )
     assert write("a meme", lines, wolf, max_tokens=10).text == 'A meme of a wolf, with the text "TESTS CODE".'
+
+
+def test_a_meme_keeps_its_sentence_beside_a_keyword(write):
+    lines, wolf = [at("TESTS CODE", 0.5, 0.1, 40)], Graphic((Topic("meme", "a wolf", 1),))
+    usual = write("a meme", lines, wolf).text
+    assert write("a meme", lines, wolf, keyword="meme").text == usual
+    assert write("a meme", lines, wolf, keyword="QA").text == f"{usual[:-1]}, about QA."
+
+
+def test_no_topic_has_a_gendered_word_in_a_neutral_caption(write):
+    for group in ("meme", "character"):
+        for words in read_topics()[group].entries:
+            caption = write("a meme", (), Graphic((Topic(group, words, 1),)), neutral=True).text
+            assert len(caption.split()) == len(words.split()) + 3
+            assert set(caption.rstrip(".").split()).isdisjoint(GENDERED)
 
 
 def test_a_title_needs_no_review_and_a_bare_form_or_stray_labels_do(write):

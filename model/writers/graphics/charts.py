@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 
 from unicap.model.perception.text.headline import LONGEST_LABEL, SURE_OF_LABEL, is_label
 from unicap.model.perception.text.layout import Block
@@ -32,7 +33,7 @@ def chart(page: Page) -> list[Clause]:
         below = [one for one in page.texts("heading", besides=clauses)[:1] if not is_short([one])]
         clauses += quoting("heading", ", with the words", *below)
     if title and not clauses[1:] and (page.is_full or is_short(title)):
-        clauses += _axes(page, ", showing") or about(graphic.topic("chart"), ", showing")
+        clauses += _axes(page, ", showing", title) or about(graphic.topic("chart"), ", showing")
     if (page.is_full and not finding) or not title:
         clauses += _compared(page, clauses, finding)
         clauses += [] if any(one.name == "scale" for one in clauses) else _years(page)
@@ -58,9 +59,10 @@ def _compared(page: Page, before: list[Clause], finding: list[Clause]) -> list[C
     return quoting("labels", " labeled", *others)
 
 
-def _axes(page: Page, opening: str) -> list[Clause]:
+def _axes(page: Page, opening: str, title: Sequence[Block] = ()) -> list[Clause]:
     """What is measured comes first. It is on the axis at the side, unless that one has categories."""
     found = [one for one in page.readable("axis", least=_AXIS) if one.whole >= _AXIS and one.text[0] != "("]
+    found = [one for one in found if all(one.text != said.text for said in title)]
     up = [one for one in found if not one.line.size or one.line.box[3] < 0.2][:1]
     beside = {
         one.text

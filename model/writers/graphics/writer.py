@@ -10,6 +10,7 @@ from unicap.model.contract.facts import Facts, View
 from unicap.model.contract.graphic import Graphic
 from unicap.model.contract.options import Options
 from unicap.model.text.english import indefinite
+from unicap.model.text.gender import in_neutral_words
 from unicap.model.writers.graphics.charts import chart
 from unicap.model.writers.graphics.clauses import Clause, said, shown
 from unicap.model.writers.graphics.context import supported_phrase
@@ -27,6 +28,9 @@ _ASKED_FOR = ("context", "finding")  # A sentence that has one wins.
 
 def graphic_ways(facts: Facts, subject: Draft | None, options: Options) -> Iterator[Draft]:
     """Ways to say it, the fullest first. `subject` is what the decoder makes of an illustration."""
+    if options.neutral:
+        topics = tuple(replace(one, words=in_neutral_words(one.words)) for one in facts.graphic.topics)
+        facts = replace(facts, graphic=replace(facts.graphic, topics=topics))
     if named := _named(facts):
         yield replace(named, text=with_dictated(named.text, options))
     for clauses in _sentences(facts, subject, options.context or ""):
