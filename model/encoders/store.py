@@ -21,6 +21,8 @@ from unicap.model.runtime.files import atomic_path, default_cache_dir
 # Raising one exports that variant again. Raising "fast" or "exact" also makes users encode their training
 # images again, since feature caches are keyed by `graph_id`: do that only if the features change.
 GRAPH_REVISIONS: dict[Variant, int] = {"fast": 1, "exact": 1, "half": 2}
+# Raising one of these only exports that graph again. It is for a change in the features' last bits.
+_EDITIONS: dict[tuple[Tower, Variant], str] = {("image", "fast"): "-e2"}
 
 Export = Callable[[], None]
 
@@ -79,7 +81,8 @@ class ClipStore:
 
     def variant(self, spec: ClipSpec, tower: Tower, variant: Variant) -> Path:
         """The tower's ONNX file, exported on first use and again if it is found damaged."""
-        path = self.cache_dir / "onnx" / f"{tower}-{export_id(spec, variant)}.onnx"
+        edition = _EDITIONS.get((tower, variant), "")
+        path = self.cache_dir / "onnx" / f"{tower}-{export_id(spec, variant)}{edition}.onnx"
         record = path.with_suffix(".crc32")  # A graph with damaged weights would still load.
         exported = path.is_file() and record.is_file()
         if exported and record.read_bytes() == _checksum(path):

@@ -107,7 +107,7 @@ def test_fast_features_do_not_depend_on_the_batch_or_the_threads(fast, load, pix
     with load.counted():  # Beside another caller, it keeps to one thread.
         together = fast.encode(pixels)
     np.testing.assert_array_equal(together.grid[1:2], alone.grid)
-    np.testing.assert_allclose(together.vector[1:2], alone.vector, atol=1e-6)
+    np.testing.assert_array_equal(together.vector[1:2], alone.vector)
 
 
 def test_half_precision_that_goes_wrong_falls_back_to_fp32():

@@ -120,7 +120,8 @@ def _attention_pool(g: Graph, pool: Any, tokens: _Tokens) -> str:
     heads, width = pool.num_heads, pool.q.weight.shape[0]
     query = pool.q(pool.latent).view(heads, -1) * pool.scale
     key_weight, value_weight = pool.kv.weight.view(2, heads, -1, width)
-    scores = g.op("Gemm", torch.einsum("hd,hdw->hw", query, key_weight), tokens.x, transB=1)
+    # With the constant on the right, the sums come out the same on any number of threads.
+    scores = g.op("Transpose", g.op("MatMul", tokens.x, torch.einsum("hd,hdw->wh", query, key_weight)))
     weights = g.op("Softmax", g.op("Add", scores, g.op("Log", tokens.size)))
     pooled = g.op("Unsqueeze", g.op("MatMul", weights, tokens.x), [1])  # [heads, 1, width]
     x = g.op("Reshape", g.op("MatMul", pooled, value_weight.transpose(1, 2)), [1, width])
