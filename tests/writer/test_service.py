@@ -199,7 +199,11 @@ def test_those_that_wait_for_the_writer_are_bounded_and_take_no_room_from_others
 def test_a_stalled_writer_is_given_up_on_and_then_left_to_rest(big):
     big.usual = STALL
     with serving(big, writer_timeout=2) as running, ThreadPoolExecutor() as pool:
-        assert list(pool.map(lambda _: ask(running), range(3))) == [("fast", "failed", True)] * 3
+        waiting = []
+        for count in (1, 2, 3):  # In turn: with so little time, the reader would turn a second picture away.
+            waiting.append(pool.submit(ask, running))
+            wait_until(lambda count=count: len(big.bodies) == count or waiting[-1].done())
+        assert [one.result() for one in waiting] == [("fast", "failed", True)] * 3
         assert ask(running) == ("fast", "failed", True)
         assert running.metric("unicap_writer_failed_total", reason="timeout") == 3
         assert post(running, language="de").json()["code"] == "writer_unavailable"
