@@ -24,6 +24,17 @@ DUMP = """async () => {
     return {name, version, tables};
 }"""
 
+# The page's use of one table waits, as it does behind the copying of an album, until `holding` is made false.
+HOLD = """async (table) => {
+    const [{name}] = await indexedDB.databases();
+    const request = indexedDB.open(name);
+    await new Promise((done) => (request.onsuccess = done));
+    const rows = request.result.transaction(table, "readwrite").objectStore(table);
+    const ask = () => (window.holding ? (rows.count().onsuccess = ask) : request.result.close());
+    window.holding = true;
+    ask();
+}"""
+
 # It leaves the database open as `database`, as a tab of the page would.
 FILL = """async ({name, version, tables}) => {
     const real = (value) => {

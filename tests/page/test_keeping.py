@@ -5,6 +5,7 @@ import json
 import shutil
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.page.actions import (
@@ -18,12 +19,13 @@ from tests.page.actions import (
     reply_to,
 )
 from tests.page.conftest import LOOPBACK_ONLY
-from tests.page.stores import DUMP
+from tests.page.stores import DUMP, HOLD
 from tests.toys import STYLES, picture
 from unicap.train.sources import Source, read_source
 
 IMAGE = picture()
 MINE = 'Zoë\'s "red" bus, at dusk'
+ASKS_BEFORE_LEAVING = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
 
 
 def learned(path):
@@ -74,6 +76,54 @@ def test_a_reload_loses_nothing_even_with_the_server_down(page, running):
     page.get_by_role("button", name="Caption again").click()
     expect(page.get_by_role("status")).to_have_text("2 of 2 photos captioned.")
     assert len(requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("button", "outcome", "left"),
+    [("Remove b.png", "Removed 1 photo.", ["a"]), ("Undo removal", "Brought back 1 photo.", ["a", "b", "c"])],
+)
+def test_a_slow_button_does_not_take_the_keys_from_a_caption(page, running, button, outcome, left):
+    open_with(page, running, {"a.png": IMAGE, "b.png": picture(1), "c.png": picture(2)})
+    page.get_by_role("button", name="Remove c.png").click()
+    expect(page.get_by_role("button", name="Remove b.png")).to_be_focused()
+    page.evaluate(HOLD, "cards")
+    page.get_by_role("button", name=button).click()
+    caption = page.get_by_role("textbox", name="Caption: a.png")
+    caption.fill("A red")
+    page.evaluate("holding = false")
+    expect(page.get_by_role("status")).to_have_text(outcome)
+    expect(caption).to_be_focused()
+    page.keyboard.type(" bus\n")
+    expect(caption).to_have_text("A red bus")
+    expect(page.locator("#photos h2")).to_have_text([f"{name}.png" for name in left])
+
+
+def test_an_edit_is_shown_as_back_only_once_it_is_stored_again(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    edit(page, "a.png", MINE)
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Remove all").click()
+    expect(page.locator(".card")).to_have_count(0)
+    page.evaluate(HOLD, "photos")
+    page.get_by_role("button", name="Undo removal").click()
+    page.wait_for_function(f"() => ({ASKS_BEFORE_LEAVING})")
+    assert page.locator(".card").count() == 0
+    page.evaluate("holding = false")
+    expect(page.locator(".caption")).to_have_text(MINE)
+    page.reload()
+    expect(page.locator(".caption")).to_have_text(MINE)
+
+
+def test_leaving_is_questioned_while_photos_are_being_stored(page, running):
+    open_with(page, running, {"a.png": IMAGE})
+    page.evaluate(HOLD, "photos")
+    pick(page, {"b.png": picture(1)})
+    edit(page, "b.png", MINE)
+    assert page.evaluate(ASKS_BEFORE_LEAVING)
+    page.evaluate("holding = false")
+    page.wait_for_function(f"() => !({ASKS_BEFORE_LEAVING})")
+    page.reload()
+    expect(page.get_by_role("textbox", name="Caption: b.png")).to_have_text(MINE)
 
 
 def test_a_browser_that_stores_nothing_is_warned_of_and_still_works(page, running):

@@ -97,8 +97,12 @@ export class Album {
     if (gone.length || reboxed.length || added.length) this.#gallery.rearranged([...reboxed, ...added]);
   }
 
-  #insert(entries) {
-    for (const entry of entries) this.#store.add(entry).then((copy) => copy && (entry.photo.file = copy));
+  async #insert(entries) {
+    const keep = (entry) => this.#store.add(entry).then((copy) => copy && (entry.photo.file = copy));
+    const isWorkedOn = ({ edits, boxes }) => edits.length || boxes?.regions.length;
+    // A person's own work is shown as back only once a reload would find it.
+    await Promise.all(entries.filter(isWorkedOn).map(keep));
+    for (const entry of entries) if (!isWorkedOn(entry)) keep(entry);
     this.#gallery.rearranged(entries.map((entry) => this.#newCard(entry)));
     return entries.length;
   }

@@ -22,6 +22,12 @@ export function arrange(parent, items) {
   }
 }
 
+/** For a button whose work ends later. If the person has gone on by then, their keys must not land elsewhere. */
+export function focusLater() {
+  const pressed = document.activeElement;
+  return (element) => [pressed, document.body].includes(document.activeElement) && element.focus();
+}
+
 /** A screen reader would repeat a live region that is given the same text again. */
 export function say(element, text) {
   if (element.textContent !== text) element.textContent = text;

@@ -1,7 +1,7 @@
 // The list of photos: ordering and captioning them, and what is shown and said about their progress.
 
 import { Album } from "./album.js";
-import { arrange, byId, count } from "./dom.js";
+import { arrange, byId, count, focusLater } from "./dom.js";
 import { Lanes } from "./lanes.js";
 
 // Enough for the server to batch, and under a browser's six connections to a host.
@@ -48,10 +48,10 @@ export class Gallery {
 
   /** With no `card`, all of them. */
   async remove(card) {
-    const place = this.cards.indexOf(card);
+    const [place, focus] = [this.cards.indexOf(card), focusLater()];
     const removed = await this.#album.remove(card);
     if (!removed) return;
-    ((this.cards[place] ?? this.cards.at(-1))?.removeButton ?? byId("choose")).focus();
+    focus((this.cards[place] ?? this.cards.at(-1))?.removeButton ?? byId("choose"));
     this.announce(`Removed ${count(removed, "photo")}.`);
   }
 
@@ -106,8 +106,9 @@ export class Gallery {
   }
 
   async #undoRemoval() {
+    const focus = focusLater();
     const restored = await this.#album.undoRemoval();
-    byId("order").focus();
+    focus(byId("order"));
     this.announce(`Brought back ${count(restored, "photo")}.`);
   }
 

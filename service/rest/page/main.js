@@ -16,7 +16,7 @@ function askKey(wasRefused) {
   const form = byId("unlock");
   notify(wasRefused ? "The server refused that API key. Enter another." : "This server needs an API key.");
   form.hidden = false;
-  form.elements.key.focus();
+  if (!document.activeElement.matches(".caption")) form.elements.key.focus();
   return new Promise((resolve) => {
     const submit = (event) => {
       event.preventDefault();
@@ -57,7 +57,7 @@ function start() {
   // On a phone the options come before the photos, and open they would push them off the screen.
   byId("all-options").open = byId("wording").open = matchMedia("(width > 56rem)").matches;
   addEventListener("beforeunload", (event) => {
-    if (!byId("unsaved").hidden && gallery.cards.length) event.preventDefault();
+    if (store.isCopying || (!byId("unsaved").hidden && gallery.cards.length)) event.preventDefault();
   });
 
   const restored = Promise.all(["form", "order"].map((name) => store.loadSetting(name))).then(

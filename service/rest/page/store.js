@@ -12,6 +12,7 @@ export class Store {
   #onFailure;
   #otherTabs = new BroadcastChannel(NAME);
   #corrections = 0;
+  #copying = 0;
   /** Ids of the photos of which this tab holds more than the browser agreed to store. */
   #unsaved = new Set();
 
@@ -75,10 +76,17 @@ export class Store {
       }
     });
     // Apart from the rest, so that no edit waits while an album is being copied.
+    this.#copying++;
     await this.#use(["photos"], "readwrite", (photos) => void photos.put(photo, id));
+    this.#copying--;
     this.#otherTabs.postMessage(null);
     const [copy] = (await this.#use(["photos"], "readonly", (photos) => [photos.get(id)])) ?? [];
     return copy?.file;
+  }
+
+  /** Until a photo is copied, a reload would show neither it nor its edits. */
+  get isCopying() {
+    return this.#copying > 0;
   }
 
   /** Keeps the styles that only another tab has asked for, and does not bring back a photo that one removed. */
