@@ -21,8 +21,7 @@ from unicap.model.bundle.folder import (
 )
 from unicap.model.contract.errors import DataError, ImageError
 from unicap.model.encoders.store import ClipStore
-from unicap.model.images import decode_whole
-from unicap.model.perception.text.reader import READING_SIDE, TextReader
+from unicap.model.perception.text.reader import TextReader
 from unicap.model.runtime.hardware import Hardware
 from unicap.model.text.style_writing import StyleWriting, bare_words
 from unicap.train.progress import say, tracked
@@ -107,9 +106,7 @@ def _readings(source: Source, reader: TextReader) -> Iterator[Reading]:
         if done == _FIRST_READ and not copied:
             return
         try:
-            reading = Reading(
-                sample.captions[0], reader.read(decode_whole(sample.read_image(), READING_SIDE))
-            )
+            reading = Reading(sample.captions[0], reader.read_file(sample.read_image()))
         except (DataError, ImageError):  # The training run lists it among the skipped.
             continue
         copied = copied or any(map(reading.shows, bare_words(reading.caption)))

@@ -46,6 +46,16 @@ def decode_whole(
     return _decode_file(data, Whole(longest_side), limits, budget, find_pages=True)
 
 
+def written_texts(
+    data: bytes, limits: ImageLimits = _DEFAULT_LIMITS, budget: Budget | None = None
+) -> list[str]:
+    """The texts that a file holds as strings, which only an SVG does. It must have been decoded already."""
+    if identify(data) is not Format.SVG:
+        return []
+    with _reserve(budget, svg.RENDER_BYTES, slow=True):
+        return svg.texts(data, limits.max_svg_seconds)
+
+
 def _decode_file(
     data: bytes, target: Target, limits: ImageLimits, budget: Budget | None, find_pages: bool
 ) -> NDArray[np.uint8]:

@@ -36,6 +36,18 @@ _MOST_MISSING_LETTERS = 2  # A formula's symbol or two.
 
 def render(data: bytes, longest_side: int, seconds: float) -> bytes:
     """A PNG of the drawing."""
+    child = _ask_child(data, longest_side, seconds)
+    if cause := _what_is_missing(child.stdout, child.stderr.decode(errors="replace")):
+        raise _incomplete(cause)
+    return child.stdout
+
+
+def texts(data: bytes, seconds: float) -> list[str]:
+    """Each line of its text, whether or not it can be seen."""
+    return _ask_child(data, 0, seconds).stdout.decode().splitlines()
+
+
+def _ask_child(data: bytes, longest_side: int, seconds: float) -> subprocess.CompletedProcess[bytes]:
     if data.startswith(b"\x1f\x8b"):
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_SVG_BYTES + 1)
     if len(data) > MAX_SVG_BYTES:
@@ -46,9 +58,7 @@ def render(data: bytes, longest_side: int, seconds: float) -> bytes:
     except subprocess.TimeoutExpired:
         raise too_slow from None
     if child.returncode == 0:
-        if cause := _what_is_missing(child.stdout, child.stderr.decode(errors="replace")):
-            raise _incomplete(cause)
-        return child.stdout
+        return child
     if sys.platform != "win32" and child.returncode == -signal.SIGPROF:
         raise too_slow
     reason = child.stdout.decode(errors="replace")

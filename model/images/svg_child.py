@@ -1,4 +1,5 @@
 """The script that svg.py runs: an SVG on standard input, and a PNG or the reason for none on standard output.
+Asked for no pixels, it gives the drawing's texts instead, one to a line.
 
 It imports nothing of unicap's, so that it starts in a few hundredths of a second. resvg runs no script and
 opens no connection, but it does read the files that a drawing names, so those names are removed first.
@@ -23,6 +24,7 @@ SEVERAL_PARTS = "The drawing has several parts."  # Said on standard error, amon
 MAX_DEPTH = 200
 MAX_ELEMENTS = 500_000
 _MAX_MEMORY = 2**30
+_MOST_TEXTS, _LONGEST_TEXT = 1000, 200
 
 _SVG = "{http://www.w3.org/2000/svg}"
 _HREFS = ("href", "{http://www.w3.org/1999/xlink}href")
@@ -50,6 +52,7 @@ _CSS_FADE_IN = re.compile(r"\{[^{}]*animation[^{}]*(?:forwards|both)[^{}]*\}")
 _CSS_ROOT_RULE = re.compile(r"(?:^|\})\s*svg\s*\{([^{}]*)")
 _CSS_BACKGROUND = re.compile(r"background(?:-color)?\s*:\s*(#\w+|rgba?\([^()]*\)|[a-z]+)\s*(?:;|$)")
 _CSS_IMPORT = re.compile(r"@import(?![^;]*(?i:font|typekit))")
+_DRAW_IO_NOTICE = re.compile("Text is not SVG|Viewer does not support full SVG")
 _RASTER = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
 _DRAWN = {
     _SVG + name
@@ -219,10 +222,9 @@ class _Painter:
         for parent in list(root.iter()):
             self._resolve_link(parent)
             _end_entrances(parent)
-            if (
-                parent.tag == _SVG + "switch"
-            ):  # It holds plain text too, and in draw.io a notice that says so.
-                parent[:] = [part for part in parent if "Text is not SVG" not in "".join(part.itertext())]
+            # It holds plain text too, and in draw.io a notice that says so.
+            if parent.tag == _SVG + "switch":
+                parent[:] = [part for part in parent if not _DRAW_IO_NOTICE.search("".join(part.itertext()))]
                 continue
             for label in parent.findall(_SVG + "foreignObject"):
                 self._draw_html(label)
@@ -293,7 +295,7 @@ class _Painter:
             root = self.prepare(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
         except ElementTree.ParseError:
             return "", {}
-        if not any(part.tag in (_SVG + "text", _SVG + "image") for part in root.iter()):
+        if not self.side or not any(part.tag in (_SVG + "text", _SVG + "image") for part in root.iter()):
             return _data_url(ElementTree.tostring(root), "image/svg+xml"), {}
         # resvg leaves the text and the pictures out of an SVG within an SVG.
         box = dict(
@@ -311,6 +313,8 @@ class _Painter:
 def _render(data: bytes, side: int, font: str, folder: str) -> bytes:
     painter = _Painter(side, font, folder)
     root = painter.prepare(data)
+    if not side:
+        return _texts(root)
     png = painter.paint(root)
     if painter.gaps:  # One in a hidden layer, or off the page, does no harm.
         marker = _Painter(side, font, folder, marking=True)
@@ -319,6 +323,19 @@ def _render(data: bytes, side: int, font: str, folder: str) -> bytes:
     if sum(element.tag in _DRAWN for element in root.iter()) > 1:
         print(SEVERAL_PARTS, file=sys.stderr)
     return png
+
+
+def _texts(root: Element) -> bytes:
+    rows = []
+    for text in root.iter(_SVG + "text"):
+        rows.append(text.text or "")
+        for span in text:
+            if "y" in span.attrib or {"x", "dy"} <= span.attrib.keys():
+                rows.append("")
+            rows[-1] += ("" if span.tag == _SVG + "title" else "".join(span.itertext())) + (span.tail or "")
+    tidy = (" ".join(row.split()) for row in rows)
+    kept = [row for row in tidy if 0 < len(row) <= _LONGEST_TEXT and row.isprintable()]
+    return "\n".join(kept[:_MOST_TEXTS]).encode()
 
 
 def main(side: str, seconds: str, font: str, folder: str) -> int:

@@ -16,8 +16,9 @@ from unicap.model.contract.errors import FieldProblem, OptionError
 from unicap.model.contract.options import MAX_BEAM_SIZE, Options
 from unicap.model.contract.reply import CaptionReply
 from unicap.model.contract.sight import Sight
-from unicap.model.images import Budget, ImageLimits, MemoryBudget, decode_image, decode_whole
+from unicap.model.images import Budget, ImageLimits, MemoryBudget, decode_image, decode_whole, written_texts
 from unicap.model.perception.text.reader import READING_SIDE, TextReader
+from unicap.model.perception.text.written import as_written
 from unicap.model.pipeline import Lines, Pipeline
 from unicap.model.runtime.cores import available_cores
 from unicap.model.scoring.schema import Candidates, Embedding, Scores
@@ -187,7 +188,8 @@ class CaptionService:
     async def _lines(self, line: Reading, image: bytes, seconds_left: float, timings: Timings) -> Lines:
         decode = partial(self._decoders.run, partial(decode_whole, image, READING_SIDE, self.limits))
         lines, timings["reading"] = await line.read(decode, seconds_left)
-        return lines
+        written, _ = await self._decoders.run(partial(written_texts, image, self.limits))
+        return await asyncio.to_thread(as_written, lines, written) if written else lines
 
     async def _shown(self, image: bytes) -> Image.Image:
         pixels, _ = await self._decoders.run(partial(decode_whole, image, _WRITER_SIDE, self.limits))

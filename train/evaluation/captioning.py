@@ -9,8 +9,8 @@ from unicap.model.contract.errors import DataError, ImageError
 from unicap.model.contract.options import Options
 from unicap.model.contract.reply import CaptionReply
 from unicap.model.contract.sight import Sight
-from unicap.model.images import decode_image, decode_whole
-from unicap.model.perception.text.reader import READING_SIDE, TextReader
+from unicap.model.images import decode_image
+from unicap.model.perception.text.reader import TextReader
 from unicap.model.pipeline import Lines, Pipeline
 from unicap.train.evaluation.references import BenchmarkImage, Photos, Result
 from unicap.train.evaluation.settings import Settings
@@ -67,7 +67,7 @@ def _caption_locally(
 
     async def caption(image: bytes) -> CaptionReply | Failure:
         async def read(_: bool) -> Lines:
-            return reader.read(decode_whole(image, READING_SIDE))
+            return reader.read_file(image)
 
         try:
             return await pipeline.caption(

@@ -11,9 +11,9 @@ from unicap.model.bundle.folder import Bundle
 from unicap.model.contract.errors import DataError
 from unicap.model.encoders.local import local_encoder
 from unicap.model.encoders.store import ClipStore
-from unicap.model.images import decode_image, decode_whole
+from unicap.model.images import decode_image
 from unicap.model.perception.recognizer import Recognizer
-from unicap.model.perception.text.reader import READING_SIDE, TextReader
+from unicap.model.perception.text.reader import TextReader
 from unicap.model.runtime.hardware import Hardware
 from unicap.train.graphics.labels import Label, Labelled
 
@@ -41,5 +41,5 @@ def see(labels: Sequence[Label], files: Sequence[Path], bundle: Bundle) -> Itera
     for label, file in zip(labels, track(files, "Reading"), strict=True):
         data = file.read_bytes()
         features = encoder.encode(decode_image(data, spec.preprocessing)[None])
-        lines = reader.read(decode_whole(data, READING_SIDE)) if label.read else None
+        lines = reader.read_file(data) if label.read else None
         yield Labelled(label, features.vector[0].numpy(), recognizer.look(features)[0].cosines, lines)

@@ -19,14 +19,14 @@ from unicap.model.encoders.features import ImageFeatures, pool_grid
 from unicap.model.encoders.local import local_encoder
 from unicap.model.encoders.spec import ClipSpec
 from unicap.model.encoders.store import ClipStore
-from unicap.model.images import decode_image, decode_whole
+from unicap.model.images import decode_image
 from unicap.model.inference import Inference
 from unicap.model.perception.context import scored
 from unicap.model.perception.head import to_stored
 from unicap.model.perception.perceiver import Perceiver
 from unicap.model.perception.stored import RECOGNITION, embedded_texts, read_things, texts_digest
 from unicap.model.perception.text.gate import GATE
-from unicap.model.perception.text.reader import READING_SIDE, TextReader
+from unicap.model.perception.text.reader import TextReader
 from unicap.model.runtime.hardware import Hardware
 from unicap.model.writers.judge import Judge
 from unicap.train.data.cache import FeatureCache, image_digest
@@ -130,7 +130,7 @@ def judge(
             raise typer.BadParameter(str(error)) from error
         (bare,), _ = inference.see(pixels[None], [Options()])
         assert bare.vector is not None
-        lines = reader.read(decode_whole(data, READING_SIDE))
+        lines = reader.read_file(data)
         sights = []
         for context in ("", *graded.contexts):
             sight = replace(bare, context=context)

@@ -10,10 +10,12 @@ from PIL import Image
 
 from unicap.model.contract.arrays import Floats, Pixels
 from unicap.model.contract.reply import TextLine
+from unicap.model.images import decode_whole, written_texts
 from unicap.model.images.long_pages import LONG_SIDE, is_long
 from unicap.model.perception.text.frames import Frame, FramedLine
 from unicap.model.perception.text.networks import TextNetworks
 from unicap.model.perception.text.strips import Strip, cut_strip
+from unicap.model.perception.text.written import as_written
 
 READING_SIDE = 1600  # The longest side at which a picture is worth decoding for `read`.
 
@@ -72,6 +74,10 @@ class TextReader:
                 own = TextLine if frame == Frame() else partial(FramedLine, frame=frame)
                 lines.append(own(*line, one.doubt))
         return tuple(lines)
+
+    def read_file(self, data: bytes) -> tuple[TextLine, ...]:
+        """As the service reads it."""
+        return as_written(self.read(decode_whole(data, READING_SIDE)), written_texts(data))
 
     def _read_turned(self, picture: Pixels, turns: int) -> tuple[list[_Found], Frame, tuple[int, int]]:
         """With the frame that was read, and its width and height in pixels."""
