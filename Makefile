@@ -10,9 +10,10 @@ unexport PYTHONDONTWRITEBYTECODE
 serve: $(VENV)/.serve
 	$(BIN)/unicap serve $(ARGS)
 
+# Three processes for two cores, since many tests wait for a server or a browser.
 test: $(VENV)/.dev
 	-PYTHON=$(BIN)/python deploy/triton/install-cpu-server.sh $(VENV)/triton
-	OMP_NUM_THREADS=1 UNICAP_TEST_TRITON=$(abspath $(VENV))/triton $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 UNICAP_TEST_TRITON=$(abspath $(VENV))/triton $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
