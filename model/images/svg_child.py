@@ -313,8 +313,6 @@ class _Painter:
 def _render(data: bytes, side: int, font: str, folder: str) -> bytes:
     painter = _Painter(side, font, folder)
     root = painter.prepare(data)
-    if not side:
-        return _texts(root)
     png = painter.paint(root)
     if painter.gaps:  # One in a hidden layer, or off the page, does no harm.
         marker = _Painter(side, font, folder, marking=True)
@@ -325,9 +323,9 @@ def _render(data: bytes, side: int, font: str, folder: str) -> bytes:
     return png
 
 
-def _texts(root: Element) -> bytes:
+def _texts(data: bytes, font: str, folder: str) -> bytes:
     rows = []
-    for text in root.iter(_SVG + "text"):
+    for text in _Painter(0, font, folder).prepare(data).iter(_SVG + "text"):
         rows.append(text.text or "")
         for span in text:
             if "y" in span.attrib or {"x", "dy"} <= span.attrib.keys():
@@ -343,7 +341,11 @@ def main(side: str, seconds: str, font: str, folder: str) -> int:
     answer = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # resvg prints its warnings on standard output.
     try:
-        status, output = 0, _render(sys.stdin.buffer.read(), int(side), font, folder)
+        data = sys.stdin.buffer.read()
+        status, output = (
+            0,
+            _render(data, int(side), font, folder) if int(side) else _texts(data, font, folder),
+        )
     except _LimitError as error:
         status, output = PAST_A_LIMIT, str(error).encode()
     except _IncompleteError as error:

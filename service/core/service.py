@@ -187,8 +187,9 @@ class CaptionService:
 
     async def _lines(self, line: Reading, image: bytes, seconds_left: float, timings: Timings) -> Lines:
         decode = partial(self._decoders.run, partial(decode_whole, image, READING_SIDE, self.limits))
-        lines, timings["reading"] = await line.read(decode, seconds_left)
-        written, _ = await self._decoders.run(partial(written_texts, image, self.limits))
+        lines, reading = await line.read(decode, seconds_left)
+        written, parsing = await self._decoders.run(partial(written_texts, image, self.limits))
+        timings["reading"] = reading + parsing
         return await asyncio.to_thread(as_written, lines, written) if written else lines
 
     async def _shown(self, image: bytes) -> Image.Image:

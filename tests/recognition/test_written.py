@@ -30,6 +30,8 @@ def lines(*texts):
         (["Brazi0", "Brazi0"], ["Brazil"], ["Brazil", "Brazi0"]),
         (["Hello world"], ["Helloworld"], ["Hello world"]),
         (["Summer sale 2024"], ["Summer sale 2023"], ["Summer sale 2024"]),
+        (["Meet in room 12A"], ["Meet in room 13B"], ["Meet in room 12A"]),
+        (["It weighs 15 kg"], ["It weighs 15.5 kg"], ["It weighs 15 kg"]),
         (["Only 15 left"], ["Only 150 left"], ["Only 15 left"]),
         (["The great summer sale"], ["The great winter sale"], ["The great summer sale"]),
         (["Signed by"], ["Signed by Ann Lee"], ["Signed by"]),
@@ -43,6 +45,12 @@ def test_only_a_misreading_is_mended(read, written, expected):
 def test_a_line_stays_as_it_was_read_or_is_surely_one_of_the_strings(read, written):
     for before, after in zip(lines(*read), as_written(lines(*read), written), strict=True):
         assert after == before or (after.text in written and (after.confidence, after.doubt) == (1, 0))
+
+
+@given(*[st.from_regex(r"[1-9][0-9AB.,]{0,3}", fullmatch=True)] * 2)
+def test_no_string_gives_a_line_other_digits_in_the_place_of_its_own(read, written):
+    (line,) = as_written(lines(f"The price is {read}"), [f"The price is {written}"])
+    assert list(filter(str.isdigit, line.text)) == list(filter(str.isdigit, read))
 
 
 @pytest.mark.parametrize(

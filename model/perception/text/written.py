@@ -1,5 +1,6 @@
 """An SVG holds its texts as strings. The reader tells which can be seen, and the file how they are spelt."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from unicap.model.contract.reply import TextLine
 
 _LEAST_LIKENESS = 0.7
 _MOST_LETTERS_APART = 2  # Any more, and the line is cut off, is several texts, or is not that string.
+_LIKE_A_LETTER = re.compile(r"(?<=[a-z])[01](?=[a-z])")  # Inside a word, it is no number.
 
 
 def as_written(lines: Sequence[TextLine], written: Sequence[str]) -> tuple[TextLine, ...]:
@@ -34,6 +36,6 @@ def as_written(lines: Sequence[TextLine], written: Sequence[str]) -> tuple[TextL
 def _is_misreading(read: str, written: str) -> bool:
     """A hidden layer may hold an earlier draft of the line, with another word or another number."""
     edits = SequenceMatcher(None, read, written, autojunk=False).get_opcodes()
-    changes = [(read[a:b], written[c:d]) for kind, a, b, c, d in edits if kind != "equal"]
-    letters = sum(max(len(old), len(new)) for old, new in changes)
-    return letters <= _MOST_LETTERS_APART and not any((old + new).isdigit() for old, new in changes)
+    letters = sum(max(b - a, d - c) for kind, a, b, c, d in edits if kind != "equal")
+    ours, theirs = (re.findall(r"\d+", _LIKE_A_LETTER.sub("", text)) for text in (read, written))
+    return letters <= _MOST_LETTERS_APART and (ours == theirs or not (ours and theirs))
